@@ -1,0 +1,34 @@
+"""The command line: parsing and printing only."""
+
+import shlex
+import sys
+from typing import NoReturn
+
+from gpumine.errors import GpumineError
+from gpumine.wording import printable
+
+
+def main() -> NoReturn:
+    """Run a command. Exit with 0 if it is done, 2 for bad input or options, and 1 otherwise."""
+    from gpumine.cli import process
+
+    process.take_over()
+    from gpumine.cli.commands import app
+
+    status, message = 0, ""
+    try:
+        app(prog_name="gpumine")
+    except SystemExit as stop:
+        status = 0 if not stop.code else 2 if stop.code == 2 else 1
+    except GpumineError as error:
+        status, message = 2, printable(str(error))
+        if suggestion := getattr(error, "suggestion", ""):
+            known = suggestion.split(maxsplit=2)[2] if "--time" in sys.argv else suggestion
+            message += f"\nFor example: gpumine {printable(shlex.join(sys.argv[1:]))} {printable(known)}"
+    except MemoryError:
+        status, message = 1, "out of memory; try stricter thresholds, or fewer --threads"
+    except OSError as error:
+        status, message = 1, f"can't write {error.filename or 'the output'}: {error.strerror or error}"
+    if message:
+        print(f"gpumine: {message}", file=sys.stderr)
+    process.leave(status)

@@ -1,0 +1,83 @@
+"""What the command line does to its own process, and a library never may."""
+
+import atexit
+import contextlib
+import gc
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from typing import Any, NoReturn
+
+_GRACE = 0.5  # seconds that a stopped command has to tidy up after itself
+
+
+def take_over() -> None:
+    gc.disable()  # imports make many objects and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and slow to start on many cores
+    if sys.stdout:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_stop_when_signalled, args=_wakeup_pair(), daemon=True).start()
+
+
+class _WithoutPandas:
+    """Arrow spends a fifth of a second importing pandas, once, to ask if its input is a DataFrame."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def prepare_to_mine(quiet: bool) -> None:
+    """Import the heavy libraries as cheaply as can be, and say so if the kernels need compiling."""
+    import pyarrow
+    from numba.core import event
+
+    sys.meta_path.insert(0, _WithoutPandas())
+    pyarrow.array([0])
+    del sys.meta_path[0]
+
+    class Notice(event.Listener):
+        said = quiet
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                print("compiling kernels for this machine; only a first run waits for this", file=sys.stderr, flush=True)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without taking the interpreter apart, which would take longer than most jobs."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            stream.flush()
+    atexit._run_exitfuncs()
+    os._exit(status)
+
+
+def _wakeup_pair() -> tuple[socket.socket, socket.socket]:
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    return reader, writer
+
+
+def _stop_when_signalled(reader: socket.socket, _: socket.socket) -> None:
+    """Make sure of Ctrl-C, which Python can't act on while it is inside a library's long call."""
+    while reader.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
+        pass
+    time.sleep(_GRACE)
+    for path in list(getattr(sys.modules.get("gpumine.results.files"), "unfinished", ())):
+        path.unlink(missing_ok=True)
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. The engine knows no item names, files or percentages."""

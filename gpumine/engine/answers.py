@@ -1,0 +1,163 @@
+"""Consumers of a search's chunks: a count, a whole listing, or the strongest rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gpumine.engine import order
+from gpumine.engine.rows import Rows
+from gpumine.engine.spread import in_order
+
+SORTED_ROWS = 1_000_000  # longer listings come as they are found
+HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
+_PART_ROWS = 1 << 16
+
+Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
+Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their score
+
+
+class TooMany(Exception):
+    """The answer has passed its limit. The miner words the error, since it knows the ways out."""
+
+
+class Chunk(Protocol):
+    """Some of a search's results."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def parts(self, best: "Best | None" = None) -> Iterable[Part]:
+        """Give the rows in bounded parts. Those that couldn't join `best` may be left out."""
+
+
+class Ready(NamedTuple):
+    """A chunk whose rows need no making. A search that only counts has just a `tally`."""
+
+    found: Rows
+    tally: int = 0
+
+    @property
+    def rows(self) -> int:
+        return self.found.count + self.tally
+
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.found)
+
+    def parts(self, best: "Best | None" = None) -> list[Part]:
+        return [lambda: self.found] if self.found.count else []
+
+
+Finder = Callable[[Callable[[], bool]], Iterable[Chunk]]  # runs a search, which asks if it is still listing
+
+
+class Answer(Protocol):
+    count: int
+
+    def parts(self) -> Iterable[Part]:
+        """Give all the rows, strongest first if there are at most SORTED_ROWS."""
+
+    def strongest(self, how_many: int) -> Rows: ...
+
+
+def count(find: Finder, enough: int | None = None) -> int:
+    """Count the rows, or stop at some count past `enough`."""
+    total = 0
+    for chunk in find(lambda: False):
+        total += chunk.rows
+        if enough is not None and total > enough:
+            break
+    return total
+
+
+class Sorted:
+    """An answer whose rows are all at hand."""
+
+    def __init__(self, found: Rows, strength: Strength | None = None) -> None:
+        self._rows, self.count = found, found.count
+        self._ranks = order.ranking(found, strength(found) if strength and found.count else found.score, strength is None)
+
+    def parts(self) -> list[Part]:
+        return [partial(order.take, self._rows, self._ranks[at : at + _PART_ROWS]) for at in range(0, self.count, _PART_ROWS)]
+
+    def strongest(self, how_many: int) -> Rows:
+        return order.take(self._rows, self._ranks[:how_many])
+
+
+class Listing:
+    """A search's whole answer: counted, and held if it is small enough."""
+
+    def __init__(self, find: Finder, threads: int, limit: int, strength: Strength | None = None) -> None:
+        self._threads, self._strength, self.count = threads, strength, 0
+        held: list[Chunk] = []
+        size = 0
+        for chunk in find(lambda: size <= HELD_BYTES):
+            self.count += chunk.rows
+            if self.count > limit:
+                raise TooMany
+            size += chunk.nbytes
+            if size > HELD_BYTES:
+                held.clear()
+            elif chunk.rows:
+                held.append(chunk)
+        self._chunks: Callable[[], Iterable[Chunk]] = partial(find, lambda: True) if size > HELD_BYTES else held.copy
+
+    def _unordered(self) -> Iterator[Part]:
+        return (part for chunk in self._chunks() for part in chunk.parts())
+
+    def parts(self) -> Iterable[Part]:
+        if self.count > SORTED_ROWS:
+            return self._unordered()
+        made = in_order(lambda part: part(), list(self._unordered()), self._threads if self.count > _PART_ROWS else 1)
+        return Sorted(order.concatenate(list(made)), self._strength).parts()
+
+    def strongest(self, how_many: int) -> Rows:
+        return Best(how_many, self._strength).of(self._chunks())
+
+
+class Best:
+    """The strongest rows so far.
+
+    Where strength is the score, a row can still join them only with a score above `floor`, or
+    equal to it and no more than `tie_length` items.
+    """
+
+    def __init__(self, how_many: int, strength: Strength | None = None, floor: int = 0) -> None:
+        self.how_many, self._strength = min(how_many, 2**48), strength
+        self.floor, self.tie_length = floor, 2**31 - 1
+        self._kept: list[Rows] = []
+
+    def of(self, chunks: Iterable[Chunk], limit: int = 2**48) -> Rows:
+        seen = waiting = 0
+        for chunk in chunks:
+            seen += chunk.rows
+            if min(seen, self.how_many) > limit:
+                raise TooMany
+            for part in chunk.parts(self):
+                self._kept.append(part())
+                waiting += self._kept[-1].count
+                if waiting >= self.how_many:
+                    self._cut()
+                    waiting = 0
+        return self._cut()
+
+    def _cut(self) -> Rows:
+        best = Sorted(order.concatenate(self._kept), self._strength).strongest(self.how_many)
+        self._kept = [best]
+        if best.count == self.how_many > 0 and not self._strength:
+            self.floor, self.tie_length = int(best.score[-1]), int(best.offsets[-1] - best.offsets[-2])
+        return best
+
+
+def ranks(*keys: np.ndarray) -> np.ndarray:
+    """Make one strength of several keys, the first of which counts most."""
+    rank = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        distinct, inverse = np.unique(key, return_inverse=True)
+        rank = np.unique(rank * len(distinct) + inverse, return_inverse=True)[1] if rank.any() else inverse
+    return rank

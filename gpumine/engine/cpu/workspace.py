@@ -1,0 +1,87 @@
+"""The memory in which one thread searches. Kernels never allocate: they return and ask for more."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpumine.engine.query import HEAD
+from gpumine.engine.root import ENTRY, Matrix, Root, empty_matrix
+from gpumine.engine.simd import aligned
+
+# A node on the path from the root. Its entries are `begin:end`. Those before `first` extend it
+# but belong to earlier branches, and are kept only to test closedness and maximality. `at` is
+# the next child to visit. `level` is its bitmap in the stack, or LISTED if its children have
+# occurrence lists, which then start at `lists`. Its item codes start at `path`.
+FRAME = np.dtype(
+    [(name, np.int64) for name in "begin first at end level lists lists_end path required optional".split()]
+)
+LISTED = -1
+
+COUNTER = np.dtype([(name, np.int64) for name in ("support", "score", "last")])
+SIGHTING = np.dtype([("rank", np.int32), ("column", np.int32)])
+PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort")])
+
+# Why a search returns: it is done, it is out of time, or the named array is full.
+DONE, PAUSED, FRAMES, ENTRIES, PATHS, STACK, LISTS, BITS, OUTPUT = range(9)
+_GROWN = {FRAMES: "frames", ENTRIES: "entries", PATHS: "paths", STACK: "stack", LISTS: "lists"}
+
+_START = 1 << 12
+_OUTPUT_CODES = 1 << 20
+
+
+class Workspace(NamedTuple):
+    progress: np.ndarray
+    frames: np.ndarray
+    entries: np.ndarray
+    paths: np.ndarray
+    stack: np.ndarray
+    lists: np.ndarray
+    counters: np.ndarray
+    touched: np.ndarray
+    sightings: np.ndarray
+    marks: np.ndarray
+    heads: np.ndarray
+    codes: np.ndarray
+    matrix: Matrix  # the root's, or this thread's projection under a root with lists
+
+
+def new_workspace(root: Root) -> Workspace:
+    """Allocate a workspace with the root as its first frame."""
+    children, columns = len(root.entries), int(root.entries["support"].max())
+    listed = 0 if root.dense else children
+    longest = 0 if root.dense else int(np.diff(root.problem.data.offsets).max())
+    work = Workspace(
+        progress=np.zeros(1, PROGRESS),
+        frames=np.zeros(16, FRAME),
+        entries=np.empty(2 * children + _START, ENTRY),
+        paths=np.empty(len(root.codes) + _START, np.int32),
+        stack=aligned(8 * root.words if root.dense else columns // 64 + _START),
+        lists=np.empty(_START, np.int32),
+        counters=np.full(listed, np.array((0, 0, -1), COUNTER)),
+        touched=np.empty(listed + 1, np.int32),
+        sightings=np.empty(min(root.events, columns * longest) + 1, SIGHTING),
+        marks=np.empty(6 * columns + 4 * root.words if root.problem.shift else 0, np.int32),
+        heads=np.empty(_OUTPUT_CODES // 8, HEAD),
+        codes=np.empty(_OUTPUT_CODES, np.int32),
+        matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
+    )
+    level = 0 if root.dense else LISTED
+    work.frames[0] = (0, 0, 0, children, level, 0, 0, 0, root.required, root.optional)
+    work.entries[:children] = root.entries
+    work.paths[: len(root.codes)] = root.codes
+    work.stack[: root.words if root.dense else 0] = -1
+    return work
+
+
+def enlarged(work: Workspace, full: int) -> Workspace:
+    """Give the array that a search found full four times the room."""
+    if full == BITS:
+        return work._replace(matrix=work.matrix._replace(bits=_larger(work.matrix.bits)))
+    names = ("heads", "codes") if full == OUTPUT else (_GROWN[full],)
+    return work._replace(**{name: _larger(getattr(work, name)) for name in names})
+
+
+def _larger(array: np.ndarray) -> np.ndarray:
+    larger = aligned(4 * len(array)) if array.dtype == np.int64 else np.empty(4 * len(array), array.dtype)
+    larger[: len(array)] = array
+    return larger

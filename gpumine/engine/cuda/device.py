@@ -1,0 +1,85 @@
+"""A GPU as the host code sees it: an array module, and kernels to launch by name."""
+
+import functools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpumine.errors import DeviceError
+
+BLOCK_THREADS = 128
+
+_PACKAGE = Path(__file__).parents[2]
+# Inside the package when installed, and beside it in a checkout.
+KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+
+
+@functools.cache
+def source(module: str) -> str:
+    """Give a module's CUDA source with its headers in place, so that CuPy's cache sees them."""
+    included: set[str] = set()
+
+    def expand(name: str) -> str:
+        if name in included:
+            return ""
+        included.add(name)
+        text = (KERNELS / name).read_text("utf-8").replace("#pragma once\n", "")
+        return re.sub(r'#include "(.+)"', lambda line: expand(line[1]), text)
+
+    return expand(f"{module}.cu")
+
+
+@functools.cache
+def _layout(module: str) -> np.dtype:
+    """Read the fields of `struct Arguments`, which each of a module's kernels takes by value."""
+    body = re.sub(r"//.*", "", source(module)).split("struct Arguments {")[1].split("};")[0]
+    return np.dtype([(name, np.int64) for name in re.findall(r"(\w+)[,;]", body)])
+
+
+class Device:
+    """The current CUDA device, through CuPy. The tests' emulator overrides the methods that touch it."""
+
+    def __init__(self) -> None:
+        import cupy
+
+        self.xp: Any = cupy
+        self.name: str = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
+        self._modules: dict[str, Any] = {}
+
+    def launch(self, module: str, kernel: str, threads: int, arguments: Mapping[str, Any]) -> None:
+        """Queue a kernel. Fields that `arguments` lacks are zero or null."""
+        layout = _layout(module)
+        values = (arguments.get(name, 0) for name in layout.names or ())
+        packed = tuple(value if isinstance(value, int) else self._address(value) for value in values)
+        if threads:
+            self._run(module, kernel, -(-threads // BLOCK_THREADS), np.array([packed], layout))
+
+    def fetch(self, array: Any) -> np.ndarray:
+        """Copy an array to the host. This waits for the kernels queued so far."""
+        return np.asarray(array.get())
+
+    def free_bytes(self) -> int:
+        return int(self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
+
+    def held_bytes(self) -> int:
+        """Give what the allocator holds. It keeps what it frees, so this is also the peak."""
+        return int(self.xp.get_default_memory_pool().total_bytes())
+
+    def require(self, size: int, what: str) -> None:
+        """Refuse data that would leave no room to work in."""
+        if size > 0.8 * self.free_bytes():
+            raise DeviceError(
+                f"{what} would take {size / 1e9:.1f} GB, but {self.name} has {self.free_bytes() / 1e9:.1f} GB free; "
+                "use --device cpu, or a higher threshold"
+            )
+
+    def _address(self, array: Any) -> int:
+        return int(array.data.ptr)
+
+    def _run(self, module: str, kernel: str, blocks: int, arguments: np.ndarray) -> None:
+        if module not in self._modules:
+            self._modules[module] = self.xp.RawModule(code=source(module), options=("--std=c++17",))
+        self._modules[module].get_function(kernel)((blocks,), (BLOCK_THREADS,), (arguments,))

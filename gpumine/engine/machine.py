@@ -1,0 +1,121 @@
+"""Where a job runs: on threads, on a GPU or on a cluster."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gpumine.engine.cuda import probe
+from gpumine.engine.cuda.device import Device
+from gpumine.engine.spread import Job, Outcome, Threads, spread
+from gpumine.errors import DeviceError
+
+# `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
+# again on the GPU, unless it is so busy listing that the host would be the limit anyway.
+HEAD_START = 0.5
+HEAD_START_BYTES = 1 << 27
+
+
+class Work(Protocol):
+    """A search, prepared, that can run anywhere. Pickling it sends only its input."""
+
+    unsuited_to_gpu: str  # why, or empty
+
+    def tasks(self) -> list[Any]: ...
+
+    @property
+    def on_cpu(self) -> Job: ...
+
+    def on_gpu(self, device: Device, task: Any, query: Callable[[], Any]) -> Iterator[Outcome] | None:
+        """Run a task to its end; None if it is a remainder that only the CPU can take up."""
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def size_of(result: Any) -> int:
+    return sum(map(size_of, result)) if isinstance(result, tuple | list) else int(getattr(result, "nbytes", 0))
+
+
+@dataclass
+class Machine:
+    """The hardware that one call may use. `used` then says what ran, and why."""
+
+    device: str = "auto"
+    threads: int = 1
+    client: Any = None
+    progress: Callable[[float], None] | None = None
+    used: str = ""
+
+    def gpu(self, unsuited: str = "") -> Device | None:
+        """Give the GPU if it is to be used, or note why the CPU is."""
+        if self.device == "cpu" or (self.device == "auto" and unsuited):
+            self._note_cpu(unsuited)
+            return None
+        found = probe.find_device()
+        if isinstance(found, Device):
+            self.used = f"cuda ({found.name})"
+            return found
+        if self.device == "cuda":
+            raise DeviceError(f"--device cuda: {found}")
+        self._note_cpu(found)
+        return None
+
+    def run(self, work: Work, query: Callable[[], Any]) -> Iterator[Any]:
+        """Yield the results of some work as they come."""
+        done = 0.0
+        for outcome in self._outcomes(work, query):
+            done += outcome.share
+            if self.progress:
+                self.progress(min(done, 1.0))
+            yield outcome.result
+
+    def _note_cpu(self, reason: str) -> None:
+        self.used = f"cpu, {self.threads} thread{'s' * (self.threads > 1)}"
+        if self.device == "auto":
+            self.used += f" ({reason if probe.has_cupy() else 'no CuPy for a GPU'})"
+
+    def _outcomes(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
+        if self.client is not None:
+            from gpumine.engine.cluster import Cluster
+
+            with Cluster(self.client, work, self.device) as cluster:
+                self.used = cluster.description
+                yield from spread(cluster.job, work.tasks(), query, cluster)
+            return
+        if self.device != "cuda":
+            self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
+            outcomes = self._on_threads(work, query)
+            early: list[Outcome] = []
+            trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
+            if not (trial and self._outlasts_head_start(outcomes, early) and self.gpu()):
+                yield from early
+                yield from outcomes
+                return
+            del early, outcomes
+        device = self.gpu()
+        assert device is not None
+        for task in work.tasks():
+            yield from work.on_gpu(device, task, query) or ()
+
+    def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
+        threads, tasks = Threads(self.threads), work.tasks()
+        try:
+            yield from spread(work.on_cpu, tasks, query, threads) if tasks else ()
+        finally:
+            threads.close()
+
+    def _outlasts_head_start(self, outcomes: Iterator[Outcome], early: list[Outcome]) -> bool:
+        size, deadline = 0, None
+        for outcome in outcomes:
+            early.append(outcome)
+            size += size_of(outcome.result)
+            deadline = deadline or time.perf_counter() + HEAD_START  # the first may have compiled
+            if size > HEAD_START_BYTES:
+                self._note_cpu("listing is the slow part, which a GPU doesn't help")
+                return False
+            if time.perf_counter() > deadline:
+                return True
+        return False

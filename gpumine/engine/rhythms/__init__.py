@@ -1,0 +1,1 @@
+"""Work over every period at once: counting cells for `cycles`, and scoring for `periods`."""

@@ -1,0 +1,201 @@
+"""From compressed groups to one row an itemset."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.query import TALLIED, UNLIMITED, Groups, Query
+
+PIECE_ITEMS = 1 << 21  # items in one piece of a listing, which bounds its memory
+
+
+class Rows(NamedTuple):
+    """Itemsets with their measures. Row r has the rising `items[offsets[r]:offsets[r + 1]]`."""
+
+    offsets: np.ndarray
+    items: np.ndarray
+    support: np.ndarray
+    score: np.ndarray
+    mark: np.ndarray
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.support)
+
+
+def empty_rows(count: int, items: int) -> Rows:
+    offsets = np.empty(count + 1, np.int32)
+    offsets[0] = 0
+    support, score = np.empty(count, np.int64), np.empty(count, np.int64)
+    return Rows(offsets, np.empty(items, np.int32), support, score, np.empty(count, np.int32))
+
+
+@helper
+def count_rows(required: int, optional: int, min_length: int, max_length: int) -> int:
+    """Count the itemsets of a group with at most TALLIED optional items."""
+    if min_length <= required and required + optional <= max_length:
+        return 1 << optional
+    rows, ways = 0, 1
+    for chosen in range(min(optional, max_length - required) + 1):
+        rows += ways if required + chosen >= min_length else 0
+        ways = ways * (optional - chosen) // (chosen + 1)
+    return rows
+
+
+def _sizes(required: int, optional: int, query: Query) -> range:
+    return range(max(0, query.min_length - required), min(optional, query.max_length - required) + 1)
+
+
+def _count_wide(required: int, optional: int, query: Query) -> int:
+    sizes = _sizes(required, optional, query)
+    if 2 * len(sizes) <= optional:
+        return sum(math.comb(optional, size) for size in sizes)
+    outside = (*range(sizes.start), *range(sizes.stop, optional + 1))
+    return (1 << optional) - sum(math.comb(optional, size) for size in outside)
+
+
+def _counts(heads: np.ndarray, query: Query) -> tuple[np.ndarray, dict[int, int]]:
+    """Count each group's itemsets. Wide groups have 0 in the array, and are in the dictionary."""
+    counts = np.empty(len(heads), np.int64)
+    if not _count_groups(heads, query, counts):
+        return counts, {}
+    wide = np.flatnonzero(heads["optional"] > TALLIED)
+    shapes = list(zip(heads["required"][wide].tolist(), heads["optional"][wide].tolist(), strict=True))
+    known = {shape: _count_wide(*shape, query) for shape in set(shapes)}
+    return counts, {index: known[shape] for index, shape in zip(wide.tolist(), shapes, strict=True)}
+
+
+def count(groups: Groups, query: Query) -> int:
+    """Count the itemsets in some groups, however many bits that takes."""
+    counts, wide = _counts(groups.heads, query)
+    return groups.tally + int(counts.sum()) + sum(wide.values())
+
+
+@kernel
+def _count_groups(heads: Any, query: Any, counts: Any) -> bool:
+    any_wide = False
+    for index in range(len(heads)):
+        head = heads[index]
+        wide = head.optional > TALLIED
+        counts[index] = 0 if wide else count_rows(head.required, head.optional, query.min_length, query.max_length)
+        any_wide |= wide
+    return any_wide
+
+
+class Piece(NamedTuple):
+    """A bounded stretch of a listing, which any thread can expand."""
+
+    groups: Groups
+    query: Query
+    counts: np.ndarray  # how many rows to take from each group
+    skip: int  # rows of the first group that belong to earlier pieces
+
+    def expand(self) -> Rows:
+        """List each group's itemsets, shortest first and then in the order of their items."""
+        heads = self.groups.heads
+        widest = heads["required"] + heads["optional"]
+        rows = empty_rows(int(self.counts.sum()), int(self.counts @ np.minimum(widest, self.query.max_length)))
+        scratch = np.empty((3, int(widest.max()) + 1), np.int32)
+        chosen = _unrank(int(heads[0]["required"]), int(heads[0]["optional"]), self.query, self.skip)
+        scratch[0, : len(chosen)] = chosen
+        _expand(heads, self.groups.codes, self.counts, self.query.min_length, len(chosen), tuple(scratch), rows)
+        return rows._replace(items=rows.items[: rows.offsets[-1]])
+
+
+def pieces(groups: Groups, query: Query, most: np.ndarray | None = None) -> Iterator[Piece]:
+    """Cut the listing of some groups into pieces, with at most `most` rows from each group."""
+    counts, wide = _counts(groups.heads, query)
+    for index, rows in wide.items():
+        counts[index] = min(rows, 2**62)
+    if most is not None:
+        np.minimum(counts, most, out=counts)
+    widths = groups.heads["required"] + groups.heads["optional"]
+    code_ends, item_ends = np.cumsum(widths), np.cumsum(counts * np.minimum(widths, query.max_length))
+    start = 0
+    while start < len(counts):
+        done, first_code = (item_ends[start - 1], code_ends[start - 1]) if start else (0, 0)
+        stop = max(start + 1, int(np.searchsorted(item_ends, done + PIECE_ITEMS, "right")))
+        part = Groups(groups.heads[start:stop], groups.codes[first_code : code_ends[stop - 1]])
+        if item_ends[stop - 1] - done > PIECE_ITEMS:  # one group that needs several pieces
+            step, rows = max(1, PIECE_ITEMS // min(int(widths[start]), query.max_length)), int(counts[start])
+            for skip in range(0, rows, step):
+                yield Piece(part, query, np.array([min(step, rows - skip)]), skip)
+        elif item_ends[stop - 1] > done:
+            yield Piece(part, query, counts[start:stop], 0)
+        start = stop
+
+
+def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:
+    """Find which optional items a group's row number `rank` has."""
+    size = _sizes(required, optional, query).start
+    while rank and rank >= math.comb(optional, size):
+        rank -= math.comb(optional, size)
+        size += 1
+    chosen: list[int] = []
+    for index in range(optional):
+        if len(chosen) == size:
+            break
+        with_it = math.comb(optional - index - 1, size - len(chosen) - 1)
+        if rank < with_it:
+            chosen.append(index)
+        else:
+            rank -= with_it
+    return chosen
+
+
+@kernel
+def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int, scratch: Any, out: Any) -> None:
+    codes, rows = spans(all_codes), spans(out)
+    chosen, fixed, free = spans(scratch)
+    row = used = 0
+    for group in range(len(heads)):
+        head = heads[group]
+        required, optional = head.required, head.optional
+        if optional:
+            n_fixed = 0
+            for index in range(required + optional):
+                fixed[n_fixed] = free[index - n_fixed] = codes[index] >> 1
+                n_fixed += 1 - (codes[index] & 1)
+            fixed[required] = UNLIMITED
+            if group:
+                size = min(optional, max(0, min_length - required))
+                for index in range(size):
+                    chosen[index] = index
+        for _ in range(counts[group]):
+            if optional:
+                taken = 0
+                for index in range(size):  # merge the chosen items into the required ones
+                    item = free[chosen[index]]
+                    while fixed[taken] < item:
+                        rows.items[used + index + taken] = fixed[taken]
+                        taken += 1
+                    rows.items[used + index + taken] = item
+                for index in range(taken, required):
+                    rows.items[used + size + index] = fixed[index]
+                used += required + size
+                size = _next_choice(chosen, size, optional)
+            else:
+                for index in range(required):
+                    rows.items[used + index] = codes[index] >> 1
+                used += required
+            rows.support[row], rows.score[row], rows.mark[row] = head.support, head.score, head.mark
+            row += 1
+            rows.offsets[row] = used
+        codes = codes[required + optional :]
+
+
+@helper
+def _next_choice(chosen: Any, size: int, optional: int) -> int:
+    """Step to the next choice of `size` of `optional` items, or the first of one more."""
+    place = size - 1
+    while place >= 0 and chosen[place] == optional - size + place:
+        place -= 1
+    if place < 0:
+        place, size, chosen[0] = 0, size + 1, -1
+    chosen[place] += 1
+    for index in range(place + 1, size):
+        chosen[index] = chosen[index - 1] + 1
+    return size

@@ -1,0 +1,98 @@
+"""Spreading a job over workers. Threads and clusters share this one partition.
+
+A job cuts itself up as it goes: a task runs for a slice of time, and hands back its results and
+the tasks that remain of it. Tasks are plain values and running one changes nothing, so any worker
+can take any task, and a lost one can be run again.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+FIRST_SLICE = 0.0005
+
+
+class Outcome(NamedTuple):
+    result: Any
+    rest: list[Any]  # the tasks that remain
+    share: float  # roughly how much of the whole job this did
+
+
+class Job(Protocol):
+    def run(self, task: Any, query: Any, seconds: float, split: bool) -> Outcome:
+        """Work for about `seconds`. With `split`, workers are idle: hand back several tasks."""
+
+
+class Workers(Protocol):
+    """Somewhere to run tasks."""
+
+    count: int
+    longest_slice: float
+
+    def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]": ...
+
+
+class Threads:
+    """Threads of this process. They start only if a job outlasts its first slice."""
+
+    longest_slice = 0.02
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count, thread_name_prefix="gpumine")
+
+    def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]":
+        if self.count > 1 and seconds > FIRST_SLICE:
+            return self._pool.submit(job.run, task, query, seconds, split)
+        done: Future[Outcome] = Future()
+        done.set_result(job.run(task, query, seconds, split and self.count > 1))
+        return done
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def spread(job: Job, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
+    """Run tasks and all that they leave over. Each gets the `query()` of the moment it starts.
+
+    Two tasks a worker are in flight, so none waits for this loop and a slow consumer bounds the
+    memory in use. Slices lengthen with the job, which keeps the idle tail a small part of it.
+    """
+    waiting, running = list(tasks), 0
+    finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    room = 2 * workers.count if workers.count > 1 else 1
+    started, seconds = time.perf_counter(), FIRST_SLICE
+    while waiting or running:
+        while waiting and running < room:
+            split = len(waiting) + running < 2 * room
+            workers.submit(job, waiting.pop(), query(), seconds, split).add_done_callback(finished.put)
+            running += 1
+        outcome = finished.get().result()
+        running -= 1
+        waiting += outcome.rest
+        seconds = min(workers.longest_slice, max(2 * FIRST_SLICE, (time.perf_counter() - started) / 8))
+        yield outcome
+
+
+def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> Iterator[R]:
+    """Map on threads, with a bounded number of results ahead of the consumer."""
+    if threads == 1 or (isinstance(values, list) and len(values) < 2):
+        yield from map(function, values)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="gpumine")
+    ahead: deque[Future[R]] = deque()
+    try:
+        for value in values:
+            ahead.append(pool.submit(function, value))
+            if len(ahead) > threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,26 @@
+"""The exceptions that gpumine raises for faults that its caller can mend."""
+
+
+class GpumineError(ValueError):
+    """The base of every fault in input, thresholds or options. The message names the cause."""
+
+
+class InputError(GpumineError):
+    """The data can't be read, or can be read in more than one way."""
+
+
+class OptionError(GpumineError):
+    """A threshold or option makes no sense, alone or for this data."""
+
+
+class LimitError(GpumineError):
+    """The input or the answer is larger than a stated limit, or than memory."""
+
+
+class DeviceError(GpumineError):
+    """The GPU or cluster that was asked for can't be used."""
+
+
+def flag(keyword: str) -> str:
+    """Spell a Python keyword as its command-line option, which is how messages name both."""
+    return "--" + keyword.replace("_", "-")

@@ -1,0 +1,103 @@
+"""From readings or intervals to instances in granules, which is what `seasonal` mines."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gpumine.clock import Clock, Stamps, joined
+from gpumine.database import Database, assemble
+from gpumine.engine.seasons import instances
+from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.readers.intervals import Intervals
+from gpumine.steps import Steps, steps_of
+from gpumine.thresholds import Amount
+
+MOST_GRANULES = 50_000_000
+MOST_INSTANCES = 500_000_000
+
+
+class Granules(NamedTuple):
+    instances: instances.Instances
+    names: pa.Array  # of the events
+    clock: Clock  # of the instances
+    first_number: int
+    starts: Stamps  # of each granule
+    ends: Stamps
+    steps: Steps | None  # None where an interval file numbers its own granules
+
+
+def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
+    if isinstance(data, Intervals) and data.granules is not None:
+        return _numbered(data, data.granules)
+    if size is None:
+        raise OptionError("--granule is needed, as in --granule 1d, or a number of rows where those are numbered")
+    stamps = joined([data.starts, data.ends]) if isinstance(data, Intervals) else data.stamps
+    steps = steps_of(size, stamps)
+    stamps = stamps.refined(steps.clock.digits)
+    if isinstance(data, Intervals):
+        intervals, names = instances.Intervals(*np.split(stamps.ticks, 2), data.events), data.names
+    else:
+        intervals, names = _runs(data, stamps)
+    # A granule that starts where the last interval ends holds nothing.
+    beyond = int(np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())) - int(stamps.ticks.max())
+    latest = int(stamps.local.max()) + (beyond if isinstance(data, Intervals) else max(beyond, 0))
+    count = _checked(int(steps.index(Stamps(np.array([latest]), stamps.clock))[0]) + 1)
+    borders = _elapsed(steps.start(np.arange(count + 1)).refined(stamps.clock.digits).ticks, stamps)
+    first, last = instances.granules_of(intervals, borders.ticks)
+    if int((last - first).sum(dtype=np.int64)) + len(first) > MOST_INSTANCES:
+        raise LimitError(f"granules of {steps} cut the data into more than {MOST_INSTANCES:,} instances; give longer ones")
+    cut = instances.arrange(intervals, first, last, borders.ticks, count)
+    return Granules(cut, names, stamps.clock, 1, borders[:-1], borders[1:], steps)
+
+
+def _checked(count: int) -> int:
+    if count > MOST_GRANULES:
+        raise LimitError(f"that makes {count:,} granules, and the limit is {MOST_GRANULES:,}; use longer ones")
+    return count
+
+
+def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
+    lowest = int(numbers.min())
+    count = _checked(int(numbers.max()) - lowest + 1)
+    index, starts, ends = (numbers - lowest).astype(np.int32), data.starts, data.ends
+    cut = instances.arrange(instances.Intervals(starts.ticks, ends.ticks, data.events), index, index, np.empty(0, np.int64), count)
+
+    def edges(stamps: Stamps, extreme: np.ufunc) -> Stamps:
+        """Give the earliest start or the latest end in each granule."""
+        rows = np.zeros(count, np.int64)
+        rows[index] = np.arange(len(index))
+        ticks = stamps.ticks[rows]
+        extreme.at(ticks, index, stamps.ticks)
+        winners = np.flatnonzero(stamps.ticks == ticks[index])
+        rows[index[winners]] = winners
+        return stamps[rows]
+
+    return Granules(cut, data.names, starts.clock, lowest, edges(data.starts, np.minimum), edges(data.ends, np.maximum), None)
+
+
+def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array]:
+    """Join readings into runs, and number the events in column order."""
+    if not database.span:
+        raise InputError("every row has the same timestamp, so there is no sampling step; check --time")
+    data = database.transactions._replace(times=stamps.ticks)
+    if not np.diff(data.times).all():
+        data = assemble(stamps, database.cells, stamps.ticks).transactions
+    gaps = np.diff(data.times)
+    # A regular clock may lack rows. On an irregular one, a gap nearer one step than two lacks none.
+    shortest, typical = int(gaps.min()), int(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+    step = typical if (gaps % shortest).any() or typical > 4 * shortest else shortest
+    until = data.times + np.append(np.where(gaps < 1.5 * step, gaps, step), step)
+    order = np.arange(data.n_items) if database.places is None else np.argsort(database.places)
+    return instances.runs(data, until, np.argsort(order).astype(np.int32)), database.names.take(order)
+
+
+def _elapsed(local: np.ndarray, stamps: Stamps) -> Stamps:
+    """Give wall-clock times the UTC offset of the data at that time."""
+    if stamps.shifted is None:
+        return Stamps(local, stamps.clock)
+    known = stamps[np.argsort(stamps.ticks, kind="stable")]
+    near = np.minimum(np.searchsorted(np.maximum.accumulate(known.local), local), len(known) - 1)
+    ticks = np.maximum.accumulate(local - (known.local - known.ticks)[near])
+    ticks[0] = min(ticks[0], known.ticks[0])
+    return Stamps(ticks, stamps.clock, local)

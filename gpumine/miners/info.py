@@ -1,0 +1,86 @@
+"""What was read, and thresholds worth trying on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpumine.database import Database
+from gpumine.engine import itemsets
+from gpumine.engine.cuda.probe import find_device
+from gpumine.engine.machine import Machine, all_cores
+from gpumine.engine.query import Problem, Query
+from gpumine.readers import read
+from gpumine.wording import counted, printable
+
+READABLE = 100  # patterns
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+
+
+@dataclass(frozen=True, repr=False)
+class Info:
+    """Facts about some data, by label. `suggested` has keywords for `gpumine.periodic`, if any would do."""
+
+    facts: list[tuple[str, str]]
+    suggested: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{label:<14}{printable(text)}" for label, text in self.facts)
+
+
+def info(data: Any = None) -> Info:
+    """Describe some data and suggest thresholds for it or, with none, list the devices."""
+    if data is None:
+        gpu = find_device()
+        cuda = f"none: {gpu}" if isinstance(gpu, str) else f"{gpu.name}, {gpu.free_bytes() / 2**30:.1f} GiB free"
+        return Info([("cpu", counted(all_cores(), "core")), ("cuda", cuda)], {})
+    database = data if hasattr(data, "notes") else read(data)
+    notes = [("note", note) for note in database.notes]
+    if not isinstance(database, Database):
+        return Info([("read", str(database)), *notes], {})
+    clock, ticks, events = database.clock, database.stamps.ticks, len(database.codes)
+    gaps = np.diff(ticks)[ticks[1:] > ticks[:-1]]
+    supports = np.bincount(database.codes, minlength=len(database.names))
+    commonest = np.argsort(-supports, kind="stable")[:8]
+    first, last = (clock.label(database.stamps.local[end]) for end in (0, -1))
+    facts = [
+        ("transactions", f"{len(database):,}, at {counted(len(gaps) + 1, 'distinct time')}"),
+        ("items", f"{len(supports):,}"),
+        ("span", f"{first} to {last}"),
+        ("typical gap", f"{clock.gap(_median(gaps))} (longest {clock.gap(int(gaps.max()))})" if len(gaps) else "none"),
+        ("density", f"{events / max(len(supports), 1) / len(database):.2%}, {events / len(database):.1f} items a transaction"),
+        ("commonest", ", ".join(f"{database.names[code]} ({supports[code]:,})" for code in commonest) or "none"),
+        *(("level", f"{name}: {low:g} to {high:g}") for name, (low, high) in list(database.levels.items())[:60]),
+        *notes,
+    ]
+    suggested, outcome = _suggest(database, commonest[supports[commonest] > 1])
+    options = " ".join(f"--{k.replace('_', '-')}" + f" {v}" * (v is not True) for k, v in suggested.items())
+    return Info([*facts, ("try", f"{options} ({outcome})" if options else outcome)], suggested)
+
+
+def _median(values: np.ndarray) -> int:
+    return int(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], str]:
+    """Take the period from the common items' typical gap, and min_ps from the strongest patterns."""
+    if not len(common):
+        return {}, "no item occurs twice, so there are no patterns; check the reading options"
+    gaps = np.concatenate([np.diff(database.stamps.ticks[database.rows_with([database.names[c].as_py()])]) for c in common])
+    period = _rounded_up(_median(gaps[gaps > 0]), database) if gaps.any() else 0
+    problem, machine = Problem(database.transactions, min(period, database.span)), Machine("cpu", all_cores())
+    scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).strongest(READABLE + 1).score
+    suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}
+    rows = int((scores >= suggested["min_ps"]).sum())
+    if rows < READABLE // 10 and len(scores) > READABLE:  # a crowd of patterns is tied at the cut
+        return {"period": suggested["period"], "closed": True, "top": READABLE}, "many patterns are tied, so this keeps the distinct ones"
+    return suggested, counted(rows, "pattern")
+
+
+def _rounded_up(ticks: int, database: Database) -> int:
+    clock = database.clock
+    if clock.dated and ticks > clock.per_unit:
+        day = 86400 * clock.per_unit
+        return next((s * clock.per_unit for s in _ROUND_SECONDS if s * clock.per_unit >= ticks), -(-ticks // day) * day)
+    unit = int(10 ** max(0, len(str(ticks)) - 2))
+    return -(-ticks // unit) * unit

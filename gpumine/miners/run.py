@@ -1,0 +1,210 @@
+"""What all miners share: their common options, the summary, and delivering the result."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache, partial
+from typing import Any, NamedTuple, Self, TypedDict, TypeVar
+
+from gpumine import thresholds
+from gpumine.database import Database
+from gpumine.engine.answers import Answer, Finder, Listing, Strength, TooMany, count
+from gpumine.engine.machine import Machine, all_cores
+from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.readers import read, sources_in
+from gpumine.readers.options import check_keywords
+from gpumine.results.files import check_apart
+from gpumine.results.result import Result
+from gpumine.results.terminal import ProgressBar, print_table
+from gpumine.results.writers import Output
+from gpumine.wording import counted, elapsed, printable
+
+R = TypeVar("R", bound=Result)
+Path = str | os.PathLike[str]
+
+MAX_PATTERNS = 100_000_000
+MOST_THREADS = 1024
+
+
+class RunKeywords(TypedDict, total=False):
+    """The keywords that every miner takes; docs/python.md describes them."""
+
+    device: str
+    threads: int | None
+    scheduler: str | None
+    client: Any
+    count: bool
+    max_patterns: int
+    output: Path | None
+    format: str | None
+    plot: Path | None
+    locations: Any
+    quiet: bool
+
+
+class Unread(NamedTuple):
+    """Input with its reading options, so that faults in thresholds are found before it is read."""
+
+    source: Any
+    options: Mapping[str, Any]
+
+
+class Run:
+    """One call of a miner, as a context manager that words the error for too many rows."""
+
+    def __init__(self, kind: type[Result], keywords: Mapping[str, Any], pami: bool = False) -> None:
+        check_keywords(keywords, list(RunKeywords.__annotations__))
+        given = {name: value for name, value in keywords.items() if value is not None}
+        self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
+        self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), 2**48)
+        self.machine = _machine(given)
+        self._scheduler, self._plot, self._locations = given.get("scheduler"), given.get("plot"), given.get("locations")
+        if self.counting and (self._plot or given.get("output", "-") != "-"):
+            raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
+        self.output = Output.of(given["output"], given.get("format"), pami) if "output" in given else None
+        self.on_terminal = given.get("output") == "-" and sys.stdout.isatty() and given.get("format") in (None, "parquet")
+        if self.on_terminal and "format" in given:
+            raise OptionError("Parquet isn't text, so give --output FILE")
+        if self._plot or self._locations is not None:
+            from gpumine.results.plots import check_plot
+
+            self._locations = check_plot(self._plot, self._locations, pami)
+        self._bar, self._cleanup = ProgressBar(), ExitStack()
+        self._lines: list[tuple[str, str | Callable[[], str]]] = []
+        self._started = time.perf_counter()
+        if not self.quiet:
+            self.machine.progress = partial(self._bar.show, "mining")
+
+    def __enter__(self) -> Self:
+        if self.machine.device == "cuda" and not (self._scheduler or self.machine.client):
+            self.machine.gpu()
+        if self._scheduler:
+            from gpumine.engine.cluster import connect
+
+            self.machine.client = self._cleanup.enter_context(connect(self._scheduler))
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        self._bar.close()
+        self._cleanup.close()
+        self.machine.progress = None
+        if self._scheduler:
+            self.machine.client = None  # an answer too large to hold is searched again here
+        if isinstance(error, TooMany):
+            raise LimitError(
+                f"there are more than {counted(self.limit, self._kind.noun)} to list; use {self._kind.ways_out}, "
+                "or raise --max-patterns"
+            ) from None
+
+    def check_inputs(self, source: Any) -> None:
+        for path in (self.output and self.output.path, self._plot):
+            check_apart(path, sources_in(source) or [])
+
+    def read(self, data: Any) -> Any:
+        """Read a miner's input, and start timing the mining."""
+        source, options = data if isinstance(data, Unread) else (data, {})
+        self.check_inputs(source)
+        self._started = time.perf_counter()
+        loaded = read(source, **options)
+        self.say("read", str(loaded) + ("" if loaded is source else f", in {self.lap()}"))
+        for note in loaded.notes:
+            self.say("note", note)
+        return loaded
+
+    def database(self, data: Any) -> Database:
+        loaded = self.read(data)
+        if not isinstance(loaded, Database):
+            raise InputError("intervals can be mined only by seasonal")
+        return loaded
+
+    def say(self, label: str, text: str | Callable[[], str]) -> None:
+        """Add a line to the summary. A function is called only if that is read, and may give nothing."""
+        self._lines.append((label, text))
+
+    def lap(self) -> str:
+        started, self._started = self._started, time.perf_counter()
+        return elapsed(self._started - started)
+
+    def found(self, rows: int, advice: Callable[[], str]) -> None:
+        self._bar.close()
+        self.say("device", self.machine.used or "cpu")
+        self.say("found", f"{counted(rows, self._kind.noun)} in {self.lap()}")
+        if not rows:
+            self.say("advice", advice)
+
+    def search(self, find: Finder, wrap: Callable[[Answer], R], advice: Callable[[], str], strength: Strength) -> R | int:
+        """End a call by counting or listing what a search finds."""
+        if self.counting:
+            return self.total(count(find), advice)
+        return self.deliver(wrap(Listing(find, self.machine.threads, self.limit, strength)), advice)
+
+    def total(self, rows: int, advice: Callable[[], str]) -> int:
+        """End a call that only counts."""
+        self.found(rows, advice)
+        self.print_count(rows)
+        self.summarise()
+        return rows
+
+    def print_count(self, rows: int) -> None:
+        if self.output:
+            print(counted(rows, "row").split()[0].replace(",", ""), flush=True)
+
+    def deliver(self, result: R, advice: Callable[[], str]) -> R | int:
+        """End a call: write and draw the result if that was asked for."""
+        if self.counting:
+            return self.total(len(result), advice)
+        if len(result) > self.limit:
+            raise TooMany
+        self.found(len(result), advice)
+        self.draw(result)
+        if self.on_terminal:
+            print_table(result)
+        elif self.output:
+            self._write(result, self.output)
+        result.describe = cache(self._summary)
+        self.summarise()
+        return result
+
+    def draw(self, result: Result) -> None:
+        if self._plot:
+            from gpumine.results.plots import save_plot
+
+            save_plot(result.plot(**{} if self._locations is None else {"locations": self._locations}), self._plot)
+            self.say("drew", f"{self._plot} in {self.lap()}")
+
+    def summarise(self) -> None:
+        if not self.quiet:
+            print(self._summary(), file=sys.stderr, flush=True)
+
+    def _summary(self) -> str:
+        lines = ((label, text if isinstance(text, str) else text()) for label, text in self._lines)
+        return "\n".join(f"{label:<7}{printable(text)}" for label, text in lines if text)
+
+    def _write(self, result: Result, output: Output) -> None:
+        written = 0
+
+        def wrote(rows: int) -> None:
+            nonlocal written
+            written += rows
+            if not self.quiet and output.path != "-":
+                self._bar.show("writing", written / max(len(result), 1))
+
+        self.machine.progress = None
+        result.write(output, wrote)
+        self._bar.close()
+        if output.path != "-":
+            self.say("wrote", f"{output.path} in {self.lap()}")
+
+
+def _machine(given: Mapping[str, Any]) -> Machine:
+    device = str(given.get("device", "auto")).lower()
+    if device not in ("auto", "cpu", "cuda"):
+        raise OptionError(f"--device {device}: expected auto, cpu or cuda")
+    threads = thresholds.whole(given.get("threads", all_cores()), "threads")
+    if threads > MOST_THREADS:
+        raise OptionError(f"--threads {threads}: at most {MOST_THREADS:,} threads are allowed")
+    if "client" in given and "scheduler" in given:
+        raise OptionError("give a client or a scheduler, not both")
+    return Machine(device, threads, given.get("client"))

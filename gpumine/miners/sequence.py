@@ -1,0 +1,108 @@
+"""A database as a sequence of steps, which is what `periods` and `cycles` mine."""
+
+import math
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from gpumine import thresholds
+from gpumine.clock import Stamps
+from gpumine.database import Database, assemble
+from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.miners.run import Run, Unread
+from gpumine.readers.memory import read_symbols
+from gpumine.steps import natural_steps, steps_of
+from gpumine.thresholds import Amount
+from gpumine.wording import counted
+
+MOST_STEPS = 50_000_000
+STEPS_PER_TRANSACTION = 100  # beyond which the step has to be given
+
+
+def period_range(period: Any) -> tuple[Amount, Amount] | None:
+    if period is None:
+        return None
+    low, high = (thresholds.count(end, "period", durations=True) for end in thresholds.ends(period, "period", single=True))
+    if "%" in (low.unit, high.unit):
+        raise low.refuse("give a number of steps or a duration, not a percentage")
+    return low, high
+
+
+class Sequence:
+    """`data` has a transaction for each step that holds any, and its times are step numbers."""
+
+    def __init__(self, run: Run, source: Any, step: Any) -> None:
+        size = None if step is None else thresholds.amount(step, "step")
+        self.database = database = run.database(read_symbols(source) if _spells_symbols(source) else source)
+        self.steps = natural_steps(database.stamps) if size is None else steps_of(size, database.stamps)
+        index = self.steps.index(database.stamps)
+        self.length = int(index.max()) + 1
+        if size is None and self.length > STEPS_PER_TRANSACTION * len(database):
+            raise OptionError(
+                f"the timestamps are irregular: the longest step that fits them all is {self.steps}, which makes "
+                f"{counted(self.length, 'step')} of {counted(len(database), 'transaction')}; give --step, as in "
+                f"--step {_round_step(database)}"
+            )
+        if self.length > MOST_STEPS:
+            raise LimitError(f"steps of {self.steps} make {self.length:,}, and the limit is {MOST_STEPS:,}; give a longer --step")
+        if self.length < 2:
+            raise InputError(f"all the data lies in one step of {self.steps}; give a shorter --step, or check --time")
+        distinct = (index[1:] > index[:-1]).all()
+        self.data = (database if distinct else assemble(Stamps(index), database.cells, index)).transactions
+        if distinct:
+            self.data = self.data._replace(times=index)
+        run.say("steps", f"{self.length:,} of {self.steps}")
+
+    def periods(self, given: tuple[Amount, Amount] | None) -> range:
+        """Resolve a range of periods; by default, from 2 to half the data."""
+        half = self.length // 2
+        if given is None:
+            if half < 2:
+                raise InputError(f"there are only {self.length} steps, and a period of 2 needs 4")
+            return range(2, half + 1)
+        low, high = (self.steps.count(end) if end.is_duration else end.value for end in given)
+        thresholds.check_order(*given, low > high)
+        if high > half:
+            raise given[1].refuse(
+                f"a period has to fit twice into the data's {self.length:,} steps; give at most {self.spell(half)}"
+            )
+        if math.ceil(low) > high:
+            raise given[0].refuse(f"that isn't a whole number of steps of {self.steps}; give one that is, or a --step")
+        return range(math.ceil(low), math.floor(high) + 1)
+
+    def spell(self, period: int) -> str:
+        plain = not self.steps.clock.dated and self.steps.size == self.steps.clock.per_unit
+        return str(period) if plain else f"{period} ({self.steps.spell(period)})"
+
+
+def _spells_symbols(source: Any) -> bool:
+    """Tell a sequence of symbols, or of sets of them, from the input that `read` takes.
+
+    A string is a path if there is such a file, or if it looks like one.
+    """
+
+    def is_path(text: Any) -> bool:
+        looks = isinstance(text, str) and (text == "-" or re.search(r"[/\\]|^sample:|\w\.[a-z]{2,7}$", text[-300:], re.I))
+        return bool(looks) or isinstance(text, os.PathLike) or (isinstance(text, str) and os.path.isfile(text))
+
+    if isinstance(source, str):
+        return not is_path(source) and not os.path.isdir(source)
+    if isinstance(source, np.ndarray) or hasattr(source, "iloc"):
+        return bool(source.ndim == 1 and not (hasattr(source, "iloc") and source.index.dtype.kind == "M"))
+    if not isinstance(source, list | tuple) or isinstance(source, Unread) or not source:
+        return False
+    first = source[0]
+    if isinstance(first, list | tuple):  # a pair has its items second
+        return len(first) != 2 or (isinstance(first, list) and not isinstance(first[1], list | tuple | set))
+    return isinstance(first, set | frozenset | None) or (np.isscalar(first) and not all(map(is_path, source)))
+
+
+def _round_step(database: Database) -> str:
+    """Suggest a step that leaves a few transactions in each."""
+    typical = 3 * database.span / len(database) / database.clock.per_unit
+    if not database.clock.dated:
+        return f"{10 ** math.ceil(math.log10(typical)):g}"
+    known = {"1s": 1, "1min": 60, "1h": 3600, "1d": 86400, "1w": np.inf}
+    return next(name for name, seconds in known.items() if seconds >= typical)

@@ -1,0 +1,104 @@
+"""Rare partial periodic patterns in a sliding window (Upadhya et al., R3PStreamSW)."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from gpumine.engine.answers import Answer, Sorted
+from gpumine.engine.rows import empty_rows
+from gpumine.errors import OptionError
+from gpumine.miners.periodic import Posed, Question
+from gpumine.miners.run import Run
+from gpumine.miners.windows import Slider, Span
+from gpumine.readers.feed import Feed
+from gpumine.readers.options import ReadKeywords, ReadOptions
+from gpumine.results.terminal import print_table
+from gpumine.results.windows import Changes, Window
+from gpumine.thresholds import Threshold
+from gpumine.wording import counted
+
+
+def stream(
+    data: Any,
+    *,
+    window: Threshold,
+    batch: Threshold | None = None,
+    mine_every: int = 1,
+    changes: bool = False,
+    period: Threshold,
+    min_ps: Threshold | None = None,
+    closed: bool = False,
+    maximal: bool = False,
+    top: int | None = None,
+    rare_below: Threshold | None = None,
+    full: bool = False,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    containing: Iterable[str] | None = None,
+    **options: Any,
+) -> Iterator[Any]:
+    """Yield the answer of `periodic` for each window, as soon as the window's last row arrives.
+
+    `data` may be endless. It is read as it comes, so the options of `read` are given here, beside
+    those that every miner takes. With `count=True` each window is just its number of rows.
+
+    >>> feed = ((time, ["a"] if time < 5 else ["b"]) for time in range(1, 9))
+    >>> for found in stream(feed, window=4, batch=4, period=1, min_ps=3):
+    ...     print(found.first_row, found.last_row, [row["items"] for row in found])
+    1 4 [['a']]
+    5 8 [['b']]
+    """
+    question = Question(period, min_ps, closed, maximal, top, rare_below, full, min_length, max_length, containing)
+    reading = ReadOptions.of({name: options.pop(name) for name in ReadKeywords.__annotations__ if name in options})
+    if options.get("scheduler") or options.get("client"):
+        raise OptionError("stream mines each window on this machine, so it takes no --scheduler")
+    run, slider, notes = Run(Window, options, pami=True), Slider(window, batch, mine_every), list[str]()
+    if changes and run.output and run.output.format == "pami":
+        raise OptionError("--format pami has no column for --changes; choose csv, jsonl or parquet")
+    run.check_inputs(data)
+    run.machine.progress = None
+    return _Stream(run, question, changes).answers(slider, Feed(data, reading, slider, notes), notes)
+
+
+class _Stream:
+    def __init__(self, run: Run, question: Question, changes: bool) -> None:
+        self._run, self._question, self._changes = run, question, changes
+        self._posed: Posed | None = None
+        self._last: Any = None
+
+    def answers(self, slider: Slider, feed: Feed, notes: list[str]) -> Iterator[Any]:
+        run, rows, append = self._run, 0, None
+        with run, ExitStack() as files:
+            for number, span in enumerate(slider.windows(feed), 1):
+                found = self._mine(span, number)
+                size = found if isinstance(found, int) else len(found)
+                rows += size
+                if run.counting:
+                    run.print_count(size)
+                elif run.on_terminal:
+                    print_table(found, f"\nwindow {number}, rows {span.first_row:,} to {span.last_row:,}")
+                elif run.output:  # opened late, so that bad input leaves an old file as it was
+                    append = append or files.enter_context(run.output.appending(found.schema, run.machine.threads))
+                    append(found.parts())
+                yield size if run.counting else found
+            run.say("read", f"{counted(span.last_row, 'transaction')} in {counted(number, 'window')}")
+            for note in notes:
+                run.say("note", note)
+            run.say("using", f"{slider}; in the last window, {self._posed}" if self._posed else str(slider))
+            run.found(rows, self._posed.advice if self._posed else lambda: "no window holds all of --containing")
+            run.draw(self._last)
+            run.summarise()
+
+    def _mine(self, span: Span, number: int) -> Any:
+        run, database = self._run, span.transactions
+        posed = None
+        if len(database) and database.has(self._question.containing):
+            posed = self._posed = Posed(self._question, database)
+        if run.counting and not self._changes:
+            return posed.count(run.machine) if posed else 0
+        answer: Answer = posed.answer(run.machine, run.limit) if posed else Sorted(empty_rows(0, 0))
+        place = (number, span.first_row, span.last_row)
+        found = Window(database, answer, run.machine.threads, posed.period if posed else 0, place)
+        self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
+        self._last.describe = lambda: f"window {number}, rows {span.first_row:,} to {span.last_row:,}: {posed or 'nothing to mine'}"
+        return self._last

@@ -1,0 +1,165 @@
+"""Basket files, one transaction a line: PAMI's, SPMF's and FIMI's."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.clock import Stamps, numbered
+from gpumine.database import Cells, stacked
+from gpumine.errors import InputError, OptionError
+from gpumine.readers.dates import is_date, is_time_of_day
+from gpumine.readers.delimited import DelimitedFile
+from gpumine.readers.files import File
+from gpumine.readers.columns import unnamed_layout
+from gpumine.readers.options import ReadOptions
+from gpumine.readers.times import NUMBER, TimeParser, Where, is_timestamp
+from gpumine.readers.tokens import STAMP_LAST, tokenize
+from gpumine.wording import quoted
+
+_PREAMBLE = re.compile(rb"(?:[ \t]*(?:@[A-Z_]+(?:[= ][^\n]*)?)?\n)*")
+_SAMPLE_LINES = 50
+
+
+class Baskets(NamedTuple):
+    stamps: Stamps
+    cells: Cells
+    where: Where
+
+
+class BasketReader:
+    """Settles what the lines mean on its first input, and holds later ones to that."""
+
+    def __init__(self, options: ReadOptions, notes: list[str]) -> None:
+        self._options, self._notes = options, notes
+        self._times = TimeParser(options.date_format, decimal_comma=options.decimal == ",")
+        self._stamp_fields: int | None = None
+        self._separators: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
+        self._settled, self._rows = False, 0
+
+    def read(self, files: Sequence[File]) -> Baskets | None:
+        """Read some files as one; None if they hold no transaction."""
+        files = [file for file in map(self._body, files) if not (file.data.isspace() or not file.data)]
+        if not files:
+            return None
+        if self._stamp_fields is None:
+            self._stamp_fields = self._choose_stamp_fields(files[0])
+        parts = [tokenize(file.data, self._separator(file), self._stamp_fields) for file in files]
+        ends = np.cumsum([len(part.lines) for part in parts])
+        if not ends[-1]:
+            return None
+
+        def where(row: int) -> str:
+            index = int(np.searchsorted(ends, row, "right"))
+            return f"{files[index].label}, line {files[index].first_line + parts[index].lines[row - ends[index]]}"
+
+        cells = stacked([part.cells for part in parts])
+        if self._options.numbered or not self._stamp_fields:
+            stamps = numbered(int(ends[-1]), self._rows + 1)
+        else:
+            stamps = self._times.parse([pa.chunked_array([part.stamps for part in parts])], where)
+        if not self._settled and self._options.time is None and self._stamp_fields >= 0:
+            self._check_first_field(files[0], stamps, cells, where)
+        self._settled, self._rows = True, self._rows + len(stamps)
+        return Baskets(stamps, cells._replace(names=self._named(cells.names)), where)
+
+    def _body(self, file: File) -> File:
+        """Take off SPMF's @ lines, and end every line in \\n."""
+        data = file.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in file.data else file.data
+        preamble = _PREAMBLE.match(data) if file.first_line == 1 or not self._settled else None
+        skipped = preamble[0] if preamble else b""
+        named = dict(re.findall(r"@ITEM=([^=\n]+)=(.*)", skipped.decode()))
+        uses = Counter(name.strip() for name in named.values())
+        for code, name in named.items():  # items that share a name stay apart
+            self._aliases[code] = name.strip() if uses[name.strip()] == 1 else f"{name.strip()} ({code})"
+        return File(file.label, data[len(skipped) :], file.first_line + skipped.count(b"\n"))
+
+    def _separator(self, file: File) -> str:
+        if file.label in self._separators:
+            return self._separators[file.label]
+        data = file.data
+        if b"\t" in data and re.search(rb"\t[ \t]*[^\s]", data):
+            separator = "\t"
+        elif b";" in data and b"," in data:  # the one on more lines; names and decimals hold commas
+            lines = _sample(file)
+            separator = max(";,", key=lambda mark: sum(mark in line for line in lines))
+        else:
+            separator = ";" if b";" in data else "," if b"," in data else " "
+        if separator != " " or re.search(rb"\S +\S", data):  # lines of one field settle nothing
+            self._separators[file.label] = separator
+        return separator
+
+    def _choose_stamp_fields(self, file: File) -> int:
+        separator, lines, time = self._separator(file), _sample(file), self._options.time
+        rows = [[field.strip().strip('"') for field in line.strip(" ").split(None if separator == " " else separator)] for line in lines]
+        if sum("|" in line and is_timestamp(line.rpartition("|")[2].strip()) for line in lines) * 2 > len(lines):
+            return STAMP_LAST
+        if (time is not None and str(time).lower() not in ("row", "first")) or self._has_header(rows):
+            table = DelimitedFile(file, ReadOptions())
+            if len(table.names) < 2:
+                raise OptionError(f"{file.label} has no column {time!r}; for baskets give --time row or --time first")
+            raise unnamed_layout(table)
+        if self._options.numbered:
+            return 0
+        first = rows[0] if rows else [""]
+        if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", row[0]) for row in rows):
+            self._times = TimeParser(self._options.date_format, decimal_comma=True)
+        if time is None and not self._options.date_format and not any(_could_be_stamp(row[0]) for row in rows):
+            return 0
+        return 2 if separator == " " and len(first) > 1 and is_date(first[0]) and is_time_of_day(first[1]) else 1
+
+    def _has_header(self, rows: list[list[str]]) -> bool:
+        """Whether a word stands above a column of numbers or dates."""
+        if len(rows) < 2:
+            return False
+        rectangular = len({len(row) for row in rows}) == 1
+        if self._options.numbered and not rectangular:
+            return False
+        for column in range(len(rows[0]) if rectangular and len(rows) > 2 else 1):
+            stamped = [_could_be_stamp(row[column]) for row in rows]
+            words = stamped.index(True) if True in stamped else 0
+            if 0 < words <= (1 if column else 10) and all(stamped[words:]):
+                return True
+        return False
+
+    def _check_first_field(self, file: File, stamps: Stamps, cells: Cells, where: Where) -> None:
+        """Refuse a first field that could be an item as well as a timestamp."""
+        numeric = pc.match_substring_regex(cells.names, f"^{NUMBER}$").to_numpy(zero_copy_only=False)
+        if not self._stamp_fields:
+            leading = cells.codes[cells.offsets[:-1]]
+            if numeric[leading].any():
+                row = int(numeric[leading].argmax())
+                raise InputError(
+                    f"{where(row)} starts with the number {quoted(cells.names[leading[row]])}, and other lines with "
+                    "words; give --time row if every field is an item"
+                )
+            self._notes.append("no timestamps were found, so the rows are numbered from 1")
+            return
+        gaps = np.diff(stamps.ticks)
+        clockwise = (gaps >= 0).all() and 2 * (np.count_nonzero(gaps) + 1) >= len(stamps)
+        if numeric.all() and not stamps.clock.dated and not clockwise:
+            raise InputError(
+                f"{file.label}: the first field of each line could be a timestamp or an item; give --time row if it "
+                "is an item (as in FIMI files), or --time first if it is the timestamp"
+            )
+
+    def _named(self, names: pa.Array) -> pa.Array:
+        if not self._aliases and not self._options.missing:
+            return pc.if_else(pc.equal(names, ""), None, names)
+        kept = [None if self._options.is_missing(name) else self._aliases.get(name, name) for name in names.to_pylist()]
+        return pa.array(kept, pa.string())
+
+
+def _could_be_stamp(field: str) -> bool:
+    return bool(re.fullmatch(NUMBER, field.replace(",", "."))) or is_date(field)
+
+
+def _sample(file: File) -> list[str]:
+    lines = file.data[: 1 << 16].decode(errors="ignore").split("\n")
+    whole = lines[:-1] if len(file.data) > 1 << 16 and len(lines) > 1 else lines
+    return [line for line in whole if line.strip(" \t,;")][:_SAMPLE_LINES]

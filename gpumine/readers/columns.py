@@ -1,0 +1,74 @@
+"""Which of a table's columns is the clock, and what to tell someone who hasn't said what the rest are."""
+
+import re
+import shlex
+
+from gpumine.errors import InputError, OptionError
+from gpumine.readers.dates import is_date, is_time_of_day
+from gpumine.readers.options import ReadOptions
+from gpumine.readers.table import Source, find_columns, match_column
+from gpumine.readers.times import NUMBER
+from gpumine.wording import listed
+
+_CLOCK_NAMES = ("ts", "time", "timestamp")
+
+
+def _clock_candidates(source: Source) -> list[str]:
+    dates, times = [], []
+    for name, sample in source.samples():
+        if sample and not re.fullmatch(NUMBER, sample[0]):
+            if 2 * sum(map(is_date, sample[:3])) >= len(sample[:3]) and not all(map(is_time_of_day, sample)):
+                dates.append(name)
+            elif all(map(is_time_of_day, sample[:3])):
+                times.append(name)
+    if len(dates) == 1 and len(times) == 1 and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0]))):
+        return [f"{dates[0]},{times[0]}"]
+    return dates or [name for name in source.names if name.casefold() in _CLOCK_NAMES]
+
+
+def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list[str]:
+    """Find the clock. None of the columns is if the rows are to be numbered."""
+    if any(map(is_date, source.names[:2])) and options.names_a_layout and not all(map(is_date, source.names[1:])):
+        raise InputError(f"{source.label} has no header: its first row starts {listed(source.names, 3)}")
+    if options.numbered:
+        return []
+    if str(options.time).lower() == "first" and match_column(source, "first") is None:
+        return source.names[:1]
+    if options.time is not None:
+        return find_columns(source, options.time, "time")
+    found = _clock_candidates(source)
+    if len(found) > 1:
+        raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")
+    if not found and options.names_a_layout:
+        raise OptionError(
+            f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
+            f"or --time row to number the rows. Its columns are {listed(source.names)}"
+        )
+    if not found:
+        notes.append("no timestamps were found, so the rows are numbered from 1")
+        return []
+    note = f"the clock is {found[0] or 'the unnamed column'}"
+    if "," not in found[0] and (hour := match_column(source, "hour")) and ":" not in "".join(source.sample(found[0])):
+        note += f" alone; for hours too, give --time {shlex.quote(f'{found[0]},{hour}')}"
+    notes.append(note)
+    return find_columns(source, found[0], "time")
+
+
+class UnnamedLayout(OptionError):
+    """The input is a table, and no option says how to read it. `suggestion` has options to try."""
+
+    suggestion = ""
+
+
+def unnamed_layout(source: Source) -> UnnamedLayout:
+    clock = _clock_candidates(source)[:1] or ["row"]
+    others = [(name, sample) for name, sample in source.samples() if name and name not in clock[0].split(",")]
+    words = [name for name, sample in others if sample and not re.fullmatch(NUMBER, sample[0].replace(",", "."))]
+    layout = f"--item {shlex.quote(words[-1])}" if 2 * len(words) >= len(others) > 0 else "--above p90"
+    error = UnnamedLayout(
+        f"{source.label} is a table with the columns {listed([name for name in source.names if name])}. Say what its "
+        "items are: --item COLUMN for one a row; --above X, --below X or --bins N for readings; or --records for "
+        "every cell. If it is a basket file, remove what stands above its first transaction."
+    )
+    error.suggestion = f"--time {shlex.quote(clock[0])} {layout}"
+    return error

@@ -1,0 +1,128 @@
+"""Everyday spellings of dates and times, rewritten as ISO 8601 for Arrow to parse.
+
+The distinct dates of a column are few, so `strptime` tries every format on all of them: the
+column as a whole settles day-first against month-first. Month names are English in any locale.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:size]: f"M{n}" for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+_FILLER = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of")
+
+DAY_FIRST, MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
+_FORMATS = ("%Y %m %d", *DAY_FIRST, *MONTH_FIRST, "%d M%m %Y", "%d M%m %y", "M%m %d %Y", "M%m %d %y", "%Y M%m %d")
+_FORMATS += ("%Y %m", "%m %Y", "M%m %Y", "%Y M%m")
+
+_TIME = (
+    r"(?P<hour>\d\d?)(?P<minute>[:.]\d\d)(?P<second>[:.]\d\d)?(?P<fraction>[.,]\d+)?\s*(?P<half>[ap]\.?m\.?)?"
+    r"\s*(?:(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)"
+)
+_SPLIT = rf"(?i)^(?P<date>.*?\d|.*?[a-z])(?:(?:,?\s+(?:at\s+)?|T){_TIME})?$"
+_DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/]\d\d|\d\d?[-/]\d{4}"
+
+
+def is_time_of_day(text: str) -> bool:
+    return bool(re.fullmatch(_TIME, text, re.I)) and (":" in text or text.count(".") > 1)
+
+
+def is_date(text: str) -> bool:
+    parts = re.match(_SPLIT, text) if len(text) < 80 else None
+    if parts is None:
+        return False
+    words = _normalised(parts["date"])
+    shaped = "M" in words or re.fullmatch(_DATE, parts["date"])
+    return bool(shaped and (re.match(r"\d{4}-\d\d-\d\d$", parts["date"]) or any(_date(words, f) for f in _FORMATS)))
+
+
+def _normalised(text: str) -> str:
+    words = re.findall(r"\d+|[^\W\d]+", text.lower())
+    return " ".join(_MONTH_NUMBERS.get(word, word) for word in words if not _FILLER.fullmatch(word))
+
+
+def _parsed(text: str, pattern: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, pattern)
+    except (ValueError, re.error):
+        return None
+
+
+def _date(text: str, pattern: str) -> str | None:
+    parsed = _parsed(text, pattern)
+    return parsed.date().isoformat() if parsed else None
+
+
+class DateSpelling:
+    """Rewrites one column. What it settles stays settled, for a stream's later rows."""
+
+    def __init__(self, date_format: str | None) -> None:
+        self._given = date_format
+        self._order: tuple[str, ...] | None = None
+
+    def to_iso(self, text: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+        if self._given and re.search("%[HI]", self._given):
+            return self._by_format(text, refuse, datetime.isoformat)
+        parts = pc.extract_regex(text, _SPLIT)
+        dates = pc.if_else(parts.is_valid(), parts.field("date"), text)
+        dates = self._by_format(dates, refuse, lambda d: d.date().isoformat()) if self._given else self._settle(dates, refuse)
+        return pc.binary_join_element_wise(dates, _times(parts, refuse), "T")
+
+    def _by_format(self, text: pa.Array, refuse: Callable[[int, str], Exception], spell: Callable[[datetime], str]) -> pa.Array:
+        coded = pc.dictionary_encode(text)
+        parsed = [_parsed(value, self._given or "") for value in coded.dictionary.to_pylist()]
+        if None in parsed:
+            raise refuse(pc.index(coded.indices, parsed.index(None)).as_py(), f"doesn't fit --date-format {self._given}")
+        return pa.array([spell(time) for time in parsed if time]).take(coded.indices)
+
+    def _settle(self, dates: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+        coded = pc.dictionary_encode(dates)
+        values = coded.dictionary.to_pylist()
+        readings: dict[tuple[str, ...], list[str]] = {o: [] for o in ([self._order] if self._order else [DAY_FIRST, MONTH_FIRST])}
+        for index, value in enumerate(values):
+            words = _normalised(value)
+            for order, found in list(readings.items()):
+                formats = (f for f in _FORMATS if f in order or f not in DAY_FIRST + MONTH_FIRST)
+                date = next(filter(None, (_date(words, f) for f in formats)), None)
+                if date is None and len(readings) == 1:
+                    problem = "isn't a date like the others" if index else "isn't a number or a date-time"
+                    raise refuse(pc.index(coded.indices, index).as_py(), f"{problem}; if it is one, give its --date-format")
+                if date is None:
+                    del readings[order]
+                else:
+                    found.append(date)
+        first, *others = readings.values()
+        if others and first != others[0]:
+            index = next(i for i, date in enumerate(first) if date != others[0][i])
+            formats = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
+            problem = "could be day-first or month-first, and no other date settles it; give --date-format '{}' or '{}'"
+            raise refuse(pc.index(coded.indices, index).as_py(), problem.format(*formats))
+        self._order = None if others else next(iter(readings))
+        return pa.array(first, pa.string()).take(coded.indices)
+
+
+def _example_format(date: str, order: tuple[str, str]) -> str:
+    fields = iter([*order, "%Y" if re.search(r"\d{4}", date) else "%y"])
+    return re.sub(r"\d+", lambda _: next(fields, ""), date)
+
+
+def _times(parts: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+    """Spell the time of day and the offset in full. Midnight stands in where there is none."""
+
+    def field(name: str, default: str = "", start: int = 0) -> pa.Array:
+        values = pc.utf8_slice_codeunits(parts.field(name), start)
+        return pc.if_else(pc.equal(values, ""), default, values)
+
+    hours, half = field("hour", "0").cast(pa.int64()).to_numpy(), pc.utf8_lower(field("half"))
+    morning, evening = (pc.starts_with(half, letter).to_numpy(zero_copy_only=False) for letter in "ap")
+    if ((hours > 12) & morning).any():
+        raise refuse(int(((hours > 12) & morning).argmax()), "isn't a time of day")
+    hours = hours - 12 * ((hours == 12) & morning) + 12 * ((hours < 12) & evening)
+    zone = pc.if_else(pc.and_(pc.not_equal(field("utc"), ""), pc.equal(field("offset"), "")), "Z", field("offset"))
+    clock = [pc.utf8_lpad(pa.array(hours).cast(pa.string()), 2, "0"), ":", field("minute", "00", 1), ":"]
+    fraction = pc.utf8_rtrim(pc.binary_join_element_wise(".", field("fraction", "", 1), ""), ".0")
+    return pc.binary_join_element_wise(*clock, field("second", "00", 1), fraction, zone, "")

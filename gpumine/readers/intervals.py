@@ -1,0 +1,77 @@
+"""Interval files: `start,end,event[,granule]`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.clock import Stamps, joined
+from gpumine.errors import InputError
+from gpumine.readers.options import ReadOptions
+from gpumine.readers.table import Sheet, Source, Table, match_column
+from gpumine.readers.times import TimeParser
+from gpumine.wording import counted, listed, quoted
+
+COLUMNS = ("start", "end", "event", "granule")
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Events that last, as `gpumine.read(..., intervals=True)` gives them for `gpumine.seasonal`."""
+
+    starts: Stamps
+    ends: Stamps
+    events: np.ndarray
+    names: pa.Array  # in code-point order
+    granules: np.ndarray | None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __str__(self) -> str:
+        first, last = map(self.starts.clock.label, (self.starts.local.min(), self.ends.local.max()))
+        return f"{counted(len(self), 'interval')}, {counted(len(self.names), 'event')}, from {first} to {last}"
+
+
+def _load(source: Source) -> Sheet:
+    names = [name for name in source.names if name]
+    found = [match_column(source, name) for name in COLUMNS]
+    chosen = [name for name in found if name] if all(found[:3]) else names
+    if not 3 <= len(chosen) <= 4:
+        raise InputError(f"{source.label} needs the columns start, end, event and perhaps granule, but has {listed(names)}")
+    sheet = source.load(chosen, chosen)
+    return Sheet(sheet.data.rename_columns(COLUMNS[: len(chosen)]), sheet.where, sheet.decimal)
+
+
+def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[str]) -> Intervals:
+    table = Table([sheet for sheet in map(_load, sources) if len(sheet.data)], options)
+    if not len(table):
+        raise InputError(f"{sources[0].label} has no rows")
+    widths = {sheet.data.num_columns for sheet in table.sheets}
+    if len(widths) > 1:
+        raise InputError("some of the interval files have a granule column and others don't")
+    rows, parser = len(table), TimeParser(options.date_format, table.sheets[0].decimal == ",")
+    first, second = table.column("start"), table.column("end")
+    if first.type == second.type:  # as one column, so that either can settle the order of day and month
+        both = parser.parse([pa.chunked_array(first.chunks + second.chunks)], lambda row: table.where(row % rows))
+    else:
+        both = joined([parser.parse([column], table.where) for column in (first, second)])
+    starts, ends = both[:rows], both[rows:]
+    if (backwards := ends.ticks < starts.ticks).any():
+        row = int(backwards.argmax())
+        raise InputError(f"{table.where(row)}: the interval ends at {quoted(second[row])}, before it starts at {quoted(first[row])}")
+    granules = None
+    if widths == {4}:
+        numbers = TimeParser().parse([table.column("granule")], lambda row: f"{table.where(row)}, in the granule column")
+        if numbers.clock.dated or numbers.clock.digits:
+            raise InputError(f"{sources[0].label}: granules must be whole numbers")
+        granules = numbers.ticks
+    events, names = table.labels("event")
+    order, kept = pc.sort_indices(names).to_numpy(), slice(None) if events.min() >= 0 else events >= 0
+    if not len(names):
+        raise InputError(f"{sources[0].label}: no interval names an event")
+    ranks = np.argsort(order).astype(np.int32)
+    return Intervals(starts[kept], ends[kept], ranks[events[kept]], names.take(order), None if granules is None else granules[kept], notes)

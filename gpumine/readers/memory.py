@@ -1,0 +1,122 @@
+"""Python's own containers: (time, items) pairs, and matrices."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpumine.clock import Stamps, numbered
+from gpumine.database import Cells, Database, assemble, item_name
+from gpumine.engine.jit import kernel, spans
+from gpumine.errors import InputError
+from gpumine.readers.times import TimeParser, Where
+from gpumine.wording import quoted
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or (not isinstance(item, str) and str(item) in ("nan", "NaN", "NaT", "<NA>")) or item == ""
+
+
+def cells_of(rows: Sequence[Any], where: Where) -> Cells:
+    """Take a collection of items for each row. None and NaN are no item."""
+    rows = [row if type(row) in (list, tuple, set) else _as_items(row, where, at) for at, row in enumerate(rows)]
+    flat = list(chain.from_iterable(rows))
+    try:
+        distinct = {item: code for code, item in enumerate(dict.fromkeys(flat))}
+    except TypeError as error:
+        raise InputError(f"items must be strings or numbers: {error}") from None
+    names = pa.array([None if _is_missing(item) else item_name(item) for item in distinct], pa.string())
+    codes = np.fromiter(map(distinct.__getitem__, flat), np.int32, len(flat))
+    return Cells(np.cumsum([0, *map(len, rows)]), codes, names)
+
+
+def _as_items(row: Any, where: Where, at: int) -> list[Any]:
+    if isinstance(row, str | bytes) and len(row) > 1:
+        raise InputError(f"{where(at)}: {quoted(row)} could be one item or one for each letter; give a list of items")
+    return list(row) if np.iterable(row) else [row]
+
+
+def stamps_of(times: Any, parser: TimeParser, where: Where) -> Stamps:
+    if not hasattr(times, "dtype") and not isinstance(times, pa.Array | pa.ChunkedArray):
+        times = list(times)
+        kinds = set(map(type, times))
+        if kinds != {int} and kinds != {float}:  # text keeps UTC offsets, nanoseconds and every digit
+            times = [None if _is_missing(time) else str(time) for time in times]
+    try:
+        column = times if isinstance(times, pa.Array | pa.ChunkedArray) else pa.array(times, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        column = pa.array(list(map(str, times)))
+    return parser.parse([column], where)
+
+
+def split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[Any]]:
+    for at, pair in enumerate(pairs):
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            hint = 'for lists of items with no times, use gpumine.read(data, time="row")'
+            raise InputError(f"{where(at)}: expected a (time, items) pair, not {quoted(pair)}; {hint}")
+    return [time for time, _ in pairs], [items for _, items in pairs]
+
+
+def read_symbols(symbols: Any) -> Database:
+    """Take a step for each symbol or set of symbols. None and NaN are empty steps."""
+    if not len(symbols):
+        raise InputError("the sequence is empty")
+    symbols = np.frombuffer(symbols.encode("utf-32-le"), "U1") if isinstance(symbols, str) else symbols
+    if getattr(symbols, "dtype", np.dtype(object)).kind in "iuU" and isinstance(symbols, np.ndarray):
+        letters = symbols.dtype == "U1"
+        coded = pa.array(symbols.view(np.int32) if letters else symbols).dictionary_encode()
+        names = pa.array(list(map(chr if letters else str, coded.dictionary.to_pylist())))
+        cells = Cells(np.arange(len(symbols) + 1), np.asarray(coded.indices), names)
+    else:
+        cells = cells_of([[each] if isinstance(each, str) else each for each in symbols], "step {}".format)
+    return assemble(numbered(len(symbols)), cells)
+
+
+def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
+    """Take the set cells of a boolean matrix as items."""
+    offsets, codes = np.zeros(len(matrix) + 1, np.int64), np.empty(np.count_nonzero(matrix) + 1, np.int32)
+    _true_cells((np.require(matrix, bool, "CW").ravel().view(np.uint8), offsets, codes), matrix.shape[1])
+    return Cells(offsets, codes[:-1], pa.array(names, pa.string()))
+
+
+@kernel
+def _true_cells(arrays: Any, width: int) -> None:
+    flags, offsets, codes = spans(arrays)
+    used = 0
+    for row in range(len(offsets) - 1):
+        for column in range(width):
+            codes[used] = column
+            used += flags[row * width + column] != 0
+        offsets[row + 1] = used
+
+
+def check_yes_or_no(values: np.ndarray, place: Any) -> None:
+    """Refuse quantities. `place` names where the value at a flat index is."""
+    if values.dtype != bool and (wrong := (values != 0) & (values != 1) & (values == values)).any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"{place(at)} holds {values.flat[at]:g}, which is a quantity rather than yes or no; "
+            "give a threshold, such as above=0 to gpumine.read"
+        )
+
+
+def read_matrix(matrix: Any, times: Any, items: Iterable[Any] | None) -> Database:
+    matrix = matrix.get() if type(matrix).__module__.startswith("cupy") else matrix
+    sparse = hasattr(matrix, "tocsr")
+    matrix = matrix.tocsr() if sparse else np.asarray(matrix)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[0]:
+        raise InputError(f"expected a boolean matrix with a row for each transaction, not {matrix.dtype} {matrix.shape}")
+    rows, columns = matrix.shape
+    names = [item_name(item) for item in (range(columns) if items is None else items)]
+    if len(names) != columns or len(set(names)) < columns:
+        raise InputError(f"the matrix has {columns} columns, but there are {len(set(names))} distinct item names")
+    if times is not None and len(times) != rows:
+        raise InputError(f"the matrix has {rows} rows, but there are {len(times)} times")
+    check_yes_or_no(matrix.data if sparse else matrix, lambda _: "the matrix")
+    if sparse:
+        cells = Cells(matrix.indptr, np.where(matrix.data == 1, matrix.indices, -1), pa.array(names, pa.string()))
+    else:
+        cells = true_cells(matrix if matrix.dtype == bool else matrix == 1, names)
+    return assemble(numbered(rows) if times is None else stamps_of(times, TimeParser(), lambda r: f"times[{r}]"), cells)

@@ -1,0 +1,63 @@
+"""Readings that Arrow didn't take for numbers: decimal commas, grouped thousands, codes and typos."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.readers.options import ReadOptions
+from gpumine.readers.times import NUMBER
+
+NOT_AVAILABLE = ["", "NA", "NaN", "nan", "NAN", "na", "Na"]
+
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0} \xa0']\d{{3}})+(?:[{1}]\d*)?"
+
+
+class NotANumber(Exception):
+    """Says what is wrong with the cell in `row`. With `mostly`, the column is one of text."""
+
+    def __init__(self, row: int, problem: str, mostly: bool = False) -> None:
+        super().__init__(problem)
+        self.row, self.mostly = row, mostly
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Find the decimal mark from the first number that can be read in only one way."""
+    for cell in cells:
+        for mark, other in (",.", ".,"):
+            if mark in cell and not re.fullmatch(_GROUPED.format(mark, "#"), cell):
+                if re.fullmatch(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(other, mark)}", cell):
+                    return mark
+    return None
+
+
+def as_numbers(column: Any, decimal: str | None, options: ReadOptions) -> Any:
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64(), safe=False)
+    if pa.types.is_nested(kind) or pa.types.is_temporal(kind) or pa.types.is_binary(kind):
+        raise NotANumber(0, "isn't a number", mostly=True)
+    # Narrow floats and decimals go through their text too, so that 0.1 isn't above 0.1.
+    coded = pc.dictionary_encode(column.cast(pa.string()).combine_chunks())
+    text = pc.replace_substring(pc.utf8_trim_whitespace(coded.dictionary), "\u2212", "-")
+    text = pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing)), None, text)
+    mark = decimal or decimal_mark(text.drop_null()[:10_000].to_pylist())
+    other = "." if mark == "," else ","
+    grouped = pc.match_substring_regex(text, f"^{_GROUPED.format(other, mark or '.')}$")
+    if mark is None and (row := _first(pc.and_(grouped, pc.match_substring(text, ",")), coded)) >= 0:
+        raise NotANumber(row, "could have a decimal comma or a thousands comma; give --decimal , or --decimal .")
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{other} \xa0']", ""), text)
+    text = pc.replace_substring(text, ",", ".") if mark == "," else text
+    wrong = pc.invert(pc.match_substring_regex(text, f"^(?:{NUMBER}|(?i:[-+]?inf(?:inity)?))$"))
+    if (row := _first(wrong, coded)) >= 0:
+        cells, kinds = wrong.take(coded.indices), pc.sum(wrong).as_py()
+        # One spelling among numbers is a code for missing cells, however common it is.
+        mostly = 2 * pc.sum(cells).as_py() > len(cells) - cells.null_count and (kinds > 1 or pc.all(wrong).as_py())
+        raise NotANumber(row, "isn't a number; if it marks a missing reading, give it as --missing", mostly)
+    return text.cast(pa.float64()).take(coded.indices)
+
+
+def _first(flags: pa.Array, coded: pa.Array) -> int:
+    return int(pc.index(flags.take(coded.indices), True).as_py())

@@ -1,0 +1,153 @@
+"""The options of `read`, which say what a file is."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypedDict
+
+from gpumine import thresholds
+from gpumine.errors import OptionError, flag
+from gpumine.wording import closest
+
+Names = str | Sequence[str]
+Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
+
+
+class ReadKeywords(TypedDict, total=False):
+    time: Names | None
+    item: str | None
+    transaction: str | None
+    value: str | None
+    above: Cutoff | None
+    below: Cutoff | None
+    bins: int | None
+    records: bool
+    intervals: bool
+    lat: str | None
+    lon: str | None
+    grid: int | None
+    columns: Names | None
+    exclude: Names | None
+    resample: thresholds.Threshold | None
+    missing: Any
+    date_format: str | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+
+
+def check_keywords(given: Mapping[str, Any], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            hint = "; pass it to gpumine.read" if name in ReadKeywords.__annotations__ else closest(name, known)
+            raise OptionError(f"there is no option {name!r}{hint}")
+
+
+@dataclass
+class ReadOptions:
+    """`ReadKeywords`, checked against each other."""
+
+    time: Any = None
+    item: Any = None
+    transaction: Any = None
+    value: Any = None
+    above: Any = None
+    below: Any = None
+    bins: Any = None
+    records: bool = False
+    intervals: bool = False
+    lat: Any = None
+    lon: Any = None
+    grid: Any = None
+    columns: Any = None
+    exclude: Any = None
+    resample: Any = None
+    missing: Any = None
+    date_format: Any = None
+    decimal: Any = None
+    encoding: Any = None
+    sheet: Any = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
+        check_keywords(keywords, [field.name for field in fields(cls)])
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        self._check_combination()
+        if self.bins is not None:
+            self.bins = thresholds.whole(self.bins, "bins", least=2)
+            if self.bins > 1000:
+                raise OptionError(f"--bins {self.bins}: at most 1,000 bins are allowed")
+        if self.grid is not None:
+            self.grid = thresholds.whole(self.grid, "grid")
+            if self.grid > 1_000_000:
+                raise OptionError(f"--grid {self.grid}: a grid has at most 1,000,000 cells a side")
+        if self.resample is not None:
+            self.resample = thresholds.amount(self.resample, "resample")
+        if self.decimal not in (None, ".", ","):
+            raise OptionError(f"--decimal {self.decimal}: expected . or ,")
+        codes = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
+        self.missing = [str(code).strip() for code in codes if code is not None]
+        for option in ("above", "below"):
+            if isinstance(getattr(self, option), str | int | float):
+                cutoff(getattr(self, option), option)
+
+    @property
+    def numbered(self) -> bool:
+        return isinstance(self.time, str) and self.time.lower() == "row"
+
+    @property
+    def has_readings(self) -> bool:
+        return self._given("above", "below", "bins") != []
+
+    @property
+    def names_a_layout(self) -> bool:
+        return self.has_readings or self._given("item", "records", "lat") != []
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        return [number for number in map(_number, self.missing) if number is not None]
+
+    def is_missing(self, text: str) -> bool:
+        return not text or text in self.missing or (bool(self.missing) and _number(text) in self.missing_numbers)
+
+    def _given(self, *options: str) -> list[str]:
+        return [name for name in options if getattr(self, name) is not None and getattr(self, name) is not False]
+
+    def _check_combination(self) -> None:
+        readings = ("above", "below", "bins")
+        for option, others in {
+            "records": ("item", "lat", "intervals", *readings),
+            "intervals": ("item", "lat", "time", "resample", "columns", "exclude", *readings),
+            "lat": ("item", *readings),
+            "bins": ("above", "below"),
+            "transaction": ("value", "resample"),
+            "item": ("columns", "exclude"),
+        }.items():
+            if self._given(option) and self._given(*others):
+                raise OptionError(f"{flag(option)} can't be used with {flag(self._given(*others)[0])}")
+        needs = [("transaction", ("item",)), ("value", ("item",)), ("value", readings)]
+        needs += [("lat", ("lon",)), ("lon", ("lat",)), ("lat", ("grid",))]
+        needs += [("item", ("value",))] if self.has_readings else []
+        for option, others in needs:
+            if self._given(option) and not self._given(*others):
+                raise OptionError(f"{flag(option)} needs {' or '.join(map(flag, others))} here")
+
+
+def cutoff(given: Any, option: str) -> tuple[float, bool]:
+    """Parse a reading's threshold, and say whether it is a percentile."""
+    percentile = re.fullmatch(r"[pP](.+)", str(given).strip())
+    number = _number(percentile[1] if percentile else str(given))
+    if number is None or (percentile and not 0 <= number <= 100):
+        raise OptionError(f"{flag(option)} {given}: expected a number, or a percentile from p0 to p100")
+    return number, bool(percentile)
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,120 @@
+"""From numeric readings to items: past a threshold, or in a quantile bin."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gpumine.database import Cells
+from gpumine.errors import OptionError, flag
+from gpumine.readers.memory import true_cells
+from gpumine.readers.options import ReadOptions, cutoff
+from gpumine.wording import listed
+
+_LEVELS = {
+    2: ["low", "high"],
+    3: ["low", "medium", "high"],
+    4: ["very low", "low", "high", "very high"],
+    5: ["very low", "low", "medium", "high", "very high"],
+}
+
+
+class Readings(NamedTuple):
+    """A matrix of values with a column for each name or, given `series`, one value a row."""
+
+    values: np.ndarray
+    names: list[str]
+    series: np.ndarray | None = None
+
+    def by_series(self) -> list[np.ndarray]:
+        """Give the positions in `values.ravel()` of each series' readings."""
+        if self.series is None:
+            return [np.arange(at, self.values.size, len(self.names)) for at in range(len(self.names))]
+        order = np.argsort(self.series, kind="stable")
+        return np.split(order, np.searchsorted(self.series[order], np.arange(len(self.names))))[1:]
+
+
+def averaged(readings: Readings, groups: np.ndarray) -> tuple[Readings, np.ndarray]:
+    """Average each series within groups of rows. Also gives a first row for each new one."""
+    values, names, series = readings
+    keys = groups if series is None else np.unique(groups, return_inverse=True)[1] * (len(names) + 1) + series + 1
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.concatenate([[True], np.diff(keys[order]) != 0]))
+    known = ~np.isnan(values[order])
+    present = np.where(known, values[order], 0)
+    with np.errstate(all="ignore"):
+        means = np.add.reduceat(present, starts) / np.add.reduceat(known, starts, dtype=np.int64)
+        # Twelve digits are kept, so that rounding in the sum can't carry a mean past a threshold.
+        scale = 10 ** (11 - np.floor(np.log10(np.maximum.reduceat(np.abs(present), starts))).clip(-10, 11))
+        means = np.where(np.isfinite(means), np.round(means * scale) / scale, means)
+    return Readings(means, names, None if series is None else series[order[starts]]), order[starts]
+
+
+def passing(readings: Readings, options: ReadOptions) -> Cells:
+    values, names, series = readings
+    passes = None
+    for option, compare in (("above", np.greater), ("below", np.less)):
+        if getattr(options, option) is not None:
+            limits = _limits(readings, getattr(options, option), option)
+            found = compare(values, limits if series is None else np.append(limits, np.nan)[series])
+            passes = found if passes is None else passes & found
+    assert passes is not None
+    if series is None:
+        return true_cells(passes, names)
+    return Cells(np.arange(len(values) + 1), np.where(passes, series, -1), pa.array(names, pa.string()))
+
+
+def _limits(readings: Readings, given: Any, option: str) -> np.ndarray:
+    names = readings.names
+    if hasattr(given, "keys"):
+        by_name: Mapping[str, Any] = {str(name).strip().casefold(): value for name, value in given.items()}
+        if lacking := [name for name in names if name.casefold() not in by_name]:
+            raise OptionError(f"{flag(option)} has no threshold for {listed(lacking)}; add one, or exclude them")
+        cutoffs = [cutoff(by_name[name.casefold()], option) for name in names]
+    elif isinstance(given, str) or not np.iterable(given):
+        cutoffs = [cutoff(given, option)] * len(names)
+    else:
+        cutoffs = [cutoff(value, option) for value in given]
+        if len(cutoffs) != len(names):
+            raise OptionError(f"{flag(option)} has {len(cutoffs)} thresholds for the columns {listed(names)}")
+    limits = np.array([number for number, _ in cutoffs])
+    if any(percentile for _, percentile in cutoffs):
+        for index, places in enumerate(readings.by_series()):
+            if cutoffs[index][1]:
+                limits[index] = _quantiles(readings.values.ravel()[places], np.array([limits[index]]), 100)[0]
+    return limits
+
+
+def _quantiles(values: np.ndarray, parts: np.ndarray, whole: int) -> np.ndarray:
+    """Give values that split the readings as interpolated quantiles do, with no rounding.
+
+    A quantile that lies between two readings is given as the next float after the lower one.
+    """
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return np.full(len(parts), np.nan)
+    index, rest = np.divmod(parts * (len(known) - 1), whole)
+    low = known[index.astype(int)]
+    between = (rest > 0) & (known[np.minimum(index.astype(int) + 1, len(known) - 1)] > low)
+    return np.where(between, np.nextafter(low, np.inf), low)
+
+
+def binned(readings: Readings, bins: int) -> tuple[Cells, dict[str, tuple[float, float]]]:
+    """Give `name=level` items, and the lowest and highest reading of each. Ties go to the lower bin."""
+    levels = _LEVELS.get(bins) or [f"q{level:0{len(str(bins))}}" for level in range(1, bins + 1)]
+    names = [f"{name}={level}" for name in readings.names for level in levels]
+    flat = readings.values.ravel()
+    codes, ranges = np.full(len(flat), -1, np.int32), {}
+    for index, places in enumerate(readings.by_series()):
+        places = places[~np.isnan(flat[places])]
+        values = flat[places]
+        edges = _quantiles(values, np.arange(1, bins), bins)
+        codes[places] = index * bins + np.searchsorted(edges, values)
+        values.sort()
+        cuts = [0, *np.searchsorted(values, edges, "right"), len(values)]
+        for level in range(bins):
+            if cuts[level] < cuts[level + 1]:
+                ranges[names[index * bins + level]] = float(values[cuts[level]]), float(values[cuts[level + 1] - 1])
+    offsets = np.arange(len(readings.values) + 1) * (len(readings.names) if readings.series is None else 1)
+    return Cells(offsets, codes, pa.array(names, pa.string())), ranges

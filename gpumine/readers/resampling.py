@@ -1,0 +1,32 @@
+"""Coarsening the clock."""
+
+import numpy as np
+
+from gpumine.clock import Stamps
+from gpumine.steps import Steps, steps_of
+from gpumine.thresholds import Amount
+
+
+class Resampler:
+    """Moves timestamps to the start of their step. The steps are laid out from the first input."""
+
+    def __init__(self, size: Amount | None) -> None:
+        self._size = size
+        self._steps: Steps | None = None
+
+    def apply(self, stamps: Stamps) -> Stamps:
+        if self._size is None:
+            return stamps
+        steps = self._steps = self._steps or steps_of(self._size, stamps)
+        stamps = stamps.refined(steps.clock.digits)
+        index = steps.index(stamps)
+        local = steps.start(index).refined(stamps.clock.digits).ticks
+        if stamps.shifted is None:
+            return Stamps(local, stamps.clock)
+        offsets = stamps.shifted - stamps.ticks
+        # The hour that daylight saving repeats is two hours, but its day is one day.
+        if steps.monthly or steps.size > 3600 * steps.clock.per_unit:
+            order = np.argsort(stamps.ticks, kind="stable")
+            known, first = np.unique(index[order], return_index=True)
+            offsets = offsets[order[first]][np.searchsorted(known, index)]
+        return Stamps(local - offsets, stamps.clock, local)

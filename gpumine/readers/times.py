@@ -1,0 +1,217 @@
+"""From columns of any type to exact timestamps."""
+
+import contextlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.clock import UNITS, Clock, Stamps
+from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.readers.dates import DateSpelling, is_date, is_time_of_day
+from gpumine.wording import quoted
+
+NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
+_OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)$"
+
+Where = Callable[[int], str]  # names the place of a row, for messages
+
+
+def is_timestamp(text: str) -> bool:
+    return bool(re.fullmatch(NUMBER, text)) or is_date(text)
+
+
+def first_failure(values: Any, convert: Callable[[Any], Any]) -> int:
+    """Find the first value that Arrow refuses to convert, since its errors don't say."""
+    low, high = 0, len(values)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            convert(values[low:middle])
+            low = middle
+        except pa.ArrowInvalid:
+            high = middle
+    return low
+
+
+class TimeParser:
+    """Parses the timestamps of one input, in one go or block by block."""
+
+    def __init__(self, date_format: str | None = None, decimal_comma: bool = False) -> None:
+        self._spelling = DateSpelling(date_format)
+        self._dated = True if date_format else None
+        self._formatted, self._decimal_comma = bool(date_format), decimal_comma
+
+    def parse(self, columns: Sequence[Any], where: Where) -> Stamps:
+        """Take one column; a date and a time; or year, month, day and so on down to the second."""
+        columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
+        for column in columns:
+            if column.null_count or (pa.types.is_floating(column.type) and not pc.all(pc.is_finite(column)).as_py()):
+                blank = pc.invert(pc.is_finite(column)) if pa.types.is_floating(column.type) else column.is_null()
+                raise InputError(f"{where(pc.index(blank.fill_null(True), True).as_py())}: the timestamp is missing")
+        return self._one(columns[0], where) if len(columns) == 1 else self._several(columns, where)
+
+    def _one(self, column: Any, where: Where) -> Stamps:
+        kind = column.type
+        if pa.types.is_date(kind):
+            return _dated(column.cast(pa.timestamp("s")))
+        if pa.types.is_timestamp(kind):
+            return _dated(column, pc.local_timestamp(column) if kind.tz else None, kind.tz)
+        if pa.types.is_duration(kind):
+            return _dated(column.cast(pa.int64()).cast(pa.timestamp(kind.unit)))
+        if pa.types.is_integer(kind) and not self._formatted:
+            with contextlib.suppress(pa.ArrowInvalid):
+                return Stamps(_integers(column.cast(pa.int64())))
+        text = _text(column, where)
+
+        def refuse(row: int, problem: str) -> InputError:
+            value = text[row].as_py().strip()
+            return InputError(f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing"))
+
+        if self._dated is None:
+            self._dated = not re.fullmatch(NUMBER, self._pointed(text[:1])[0].as_py().strip())
+        if self._dated:
+            return self._dates(text, refuse)
+        try:
+            return _numbers(self._pointed(text), refuse)
+        except LimitError:
+            if not pa.types.is_floating(kind):
+                raise
+        # Floats such as 3 * 0.1 end in noise, which is dropped only if the column has no room for it.
+        floats = column.to_numpy()
+        digits = min(18, 15 - len(str(int(np.abs(floats).max()))))
+        return _numbers(_text(pa.array(floats.round(digits)), where), refuse)
+
+    def _pointed(self, text: Any) -> Any:
+        return pc.replace_substring(text, ",", ".") if self._decimal_comma else text
+
+    def _dates(self, text: Any, refuse: Callable[[int, str], InputError]) -> Stamps:
+        if not self._formatted:
+            with contextlib.suppress(pa.ArrowInvalid):
+                return _iso(text)
+        text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+        if is_time_of_day(text[0].as_py()) and not is_date(text[0].as_py()) and not self._formatted:
+            raise refuse(0, "has no date; join it to a date column, as in --time Date,Time")
+        coded = pc.dictionary_encode(text)
+
+        def refuse_distinct(index: int, problem: str) -> InputError:
+            return refuse(pc.index(coded.indices, index).as_py(), problem)
+
+        iso = self._spelling.to_iso(coded.dictionary, refuse_distinct)
+        zoned = pc.match_substring_regex(iso, "T.*" + _OFFSET)
+        if (odd := pc.index(zoned, not zoned[0].as_py()).as_py()) >= 0:
+            raise refuse_distinct(odd, f"has {'no' if zoned[0].as_py() else 'a'} UTC offset, unlike the first")
+        late = pc.match_substring(iso, "T24:00:00").to_numpy(zero_copy_only=False)  # the next midnight
+        iso = pc.replace_substring(iso, "T24:00:00", "T00:00:00")
+        try:
+            stamps = _iso(iso)
+        except pa.ArrowInvalid:
+            raise refuse_distinct(first_failure(iso, _iso), "isn't a date-time") from None
+        return _later(stamps, late * 86400)[coded.indices.to_numpy()]
+
+    def _several(self, columns: list[Any], where: Where) -> Stamps:
+        texts = [pc.utf8_trim_whitespace(_text(column[:1], where))[0].as_py() for column in columns]
+        if is_time_of_day(texts[1]) and len(columns) == 2:
+            date, time = (pc.utf8_trim_whitespace(_text(column, where)) for column in columns)
+            date = pc.replace_substring_regex(date, r"[ T]00:00:00(\.0+)?$", "")
+            return self._one(pc.binary_join_element_wise(date, time, " "), where)
+        if self._formatted or is_date(texts[0]):
+            stamps, clock = self._one(columns[0], where), columns[1:]
+        else:
+            stamps, clock = _calendar(columns[:3], where), columns[3:]
+        if len(clock) > 3:
+            raise OptionError("--time takes at most year, month, day, hour, minute and second")
+        units = (("hour", 24, 3600), ("minute", 59, 60), ("second", 60, 1))
+        seconds = sum(_part(c, name, 0, most, where) * size for c, (name, most, size) in zip(clock, units, strict=False))
+        return _later(stamps, seconds)
+
+
+def _text(column: Any, where: Where) -> Any:
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowException:
+        raise InputError(f"{where(0)}: a timestamp can't be of type {column.type}") from None
+
+
+def _integers(column: Any) -> np.ndarray:
+    return np.require(column.cast(pa.int64()).to_numpy(), np.int64, "CW")
+
+
+def _later(stamps: Stamps, seconds: Any) -> Stamps:
+    ticks = seconds * stamps.clock.per_unit
+    return Stamps(stamps.ticks + ticks, stamps.clock, None if stamps.shifted is None else stamps.shifted + ticks)
+
+
+def _part(column: Any, name: str, least: int, most: int, where: Where) -> np.ndarray:
+    def refuse(row: int, _: str = "") -> InputError:
+        return InputError(f"{where(row)}: {quoted(column[row])} isn't a {name} from {least} to {most}; check --time")
+
+    stamps = _numbers(_text(column, where), refuse)
+    values, rest = np.divmod(stamps.ticks, stamps.clock.per_unit)
+    if (wrong := (rest != 0) | (values < least) | (values > most)).any():
+        raise refuse(int(wrong.argmax()))
+    return np.asarray(values)
+
+
+def _calendar(columns: list[Any], where: Where) -> Stamps:
+    year, month = _part(columns[0], "year", 1000, 9999, where), _part(columns[1], "month", 1, 12, where)
+    day = _part(columns[2], "day", 1, 31, where) if len(columns) > 2 else np.ones_like(year)
+    months = ((year - 1970) * 12 + month - 1).view("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).view("timedelta64[D]")
+    if (wrong := days.astype("datetime64[M]") != months).any():
+        row = int(wrong.argmax())
+        raise InputError(f"{where(row)}: {months[row]} has no day {day[row]}")
+    return Stamps(days.view(np.int64) * 86400, Clock(dated=True))
+
+
+def _numbers(text: Any, refuse: Callable[[int, str], InputError]) -> Stamps:
+    with contextlib.suppress(pa.ArrowInvalid):
+        return Stamps(_integers(text))
+    text = pc.utf8_trim_whitespace(text)
+    if (row := pc.index(pc.match_substring_regex(text, f"^{NUMBER}$"), False).as_py()) >= 0:
+        raise refuse(row, "isn't a number like the others")
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    for digits in range(19):
+        with contextlib.suppress(pa.ArrowInvalid):
+            exact = text.cast(pa.decimal128(38, digits))
+            return Stamps(_integers(exact.view(pa.decimal128(38))), Clock(digits=digits))
+    raise LimitError("the timestamps need more than 18 digits between them, which is more than 64 bits hold; round them")
+
+
+def _iso(text: Any) -> Stamps:
+    """Parse ISO 8601, keeping the wall clock of times that have a UTC offset."""
+    first = text[0].as_py()
+    offset = re.search(r"[ T].*?(" + _OFFSET + ")", first)
+    for unit in UNITS.values():
+        with contextlib.suppress(pa.ArrowInvalid):
+            text[:64].cast(pa.timestamp(unit, "UTC" if offset else None))  # a failing cast is slow to say so
+            times = text.cast(pa.timestamp(unit, "UTC" if offset else None))
+            break
+    else:
+        raise pa.ArrowInvalid
+    if not offset:
+        return _dated(times)
+    if pc.all(pc.ends_with(text, "Z")).as_py():
+        return _dated(times, times, "UTC")
+    usual = pc.all(pc.is_in(pc.binary_slice(text.cast(pa.binary()), -3, -2), pa.array([b":"]))).as_py()
+    usual = usual and not pc.any(pc.ends_with(text, "Z")).as_py()
+    local = pc.utf8_slice_codeunits(text, 0, -6) if usual else pc.replace_substring_regex(text, _OFFSET, "")
+    stamps = _dated(times, local.cast(pa.timestamp(unit)), "")
+    offsets = (stamps.local - stamps.ticks) // stamps.clock.per_unit
+    if np.ptp(offsets):
+        return stamps
+    hours, minutes = divmod(abs(int(offsets[0])) // 60, 60)
+    return replace(stamps, clock=replace(stamps.clock, zone=f"{'-' if offsets[0] < 0 else '+'}{hours:02}:{minutes:02}"))
+
+
+def _dated(times: Any, local: Any = None, zone: str | None = None) -> Stamps:
+    """Take Arrow timestamps in the coarsest unit that loses nothing."""
+    ticks, digits = _integers(times), next(d for d, unit in UNITS.items() if unit == times.type.unit)
+    shifted = None if local is None else _integers(local)
+    while digits and not (ticks % 1000).any():
+        ticks, digits, shifted = ticks // 1000, digits - 3, None if shifted is None else shifted // 1000
+    return Stamps(ticks, Clock(True, digits, zone), shifted)

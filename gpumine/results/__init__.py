@@ -1,0 +1,1 @@
+"""Result tables, and writing, printing and drawing them."""

@@ -1,0 +1,49 @@
+"""Results that name the rows of a search's answer, a batch at a time."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from gpumine.database import Database
+from gpumine.engine.answers import Answer
+from gpumine.engine.rows import Rows, empty_rows
+from gpumine.results.result import SHOWN_ROWS, Result
+from gpumine.results.writers import Part
+
+
+class Patterns(Result):
+    def __init__(self, answer: Answer, threads: int) -> None:
+        self._answer = answer
+        super().__init__(answer.count, threads)
+
+    def _batch(self, rows: Rows) -> pa.RecordBatch:
+        raise NotImplementedError
+
+    def _made(self, part: Callable[[], Rows]) -> pa.RecordBatch:
+        return self._batch(part())
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._batch(empty_rows(0, 0)).schema
+
+    def parts(self) -> Iterable[Part]:
+        parts = self._answer.parts()
+        made = (partial(self._made, part) for part in parts)
+        return list(made) if isinstance(parts, list) else made
+
+    def head(self, rows: int = SHOWN_ROWS) -> pa.Table:
+        return pa.Table.from_batches([self._batch(self._answer.strongest(rows))])
+
+
+class Itemsets(Patterns):
+    """Patterns that are sets of a database's items."""
+
+    def __init__(self, database: Database, answer: Answer, threads: int) -> None:
+        self.database = database
+        super().__init__(answer, threads)
+
+    def occurrences(self, items: Iterable[Any]) -> list[Any]:
+        """List the timestamps of the transactions that hold all of `items`, repeats included."""
+        return self.database.occurrences(items)

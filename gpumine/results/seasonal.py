@@ -1,0 +1,92 @@
+"""The result of `seasonal`."""
+
+from itertools import combinations, groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpumine.clock import Stamps
+from gpumine.engine.answers import Answer
+from gpumine.engine.rows import Rows
+from gpumine.results.patterns import Patterns
+from gpumine.results.result import name_lists
+from gpumine.wording import MONTHS, listed
+
+RELATIONS = ["follows", "contains", "overlaps"]
+
+
+class SeasonalPatterns(Patterns):
+    """Rows of `events`, `relations`, `support` and `seasons`, those with the most seasons first.
+
+    `levels` has the lowest and highest reading of each event that came from `bins`.
+    """
+
+    ways_out = "--count, a lower --max-length, or a higher --min-density or --min-seasons"
+
+    def __init__(
+        self, names: pa.Array, levels: dict[str, tuple[float, float]], first: int, starts: Stamps, ends: Stamps, answer: Answer, threads: int
+    ) -> None:
+        self._names, self.levels, self._first, self.starts, self.ends = names, levels, first, starts, ends
+        super().__init__(answer, threads)
+
+    def _batch(self, rows: Rows) -> pa.RecordBatch:
+        def stretch(starts: np.ndarray, lengths: np.ndarray, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
+            bounds = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+            return bounds, np.repeat(starts - step * bounds[:-1], lengths) + step * np.arange(bounds[-1])
+
+        events, relations = rows.mark, rows.mark * (rows.mark - 1) // 2
+        event_bounds, event_places = stretch(rows.offsets[:-1], events)
+        relation_bounds, relation_places = stretch(rows.offsets[:-1] + events, relations)
+        season_bounds, places = stretch(rows.offsets[:-1] + events + relations, rows.score, 3)
+        first, last, granules = (rows.items[places + field].astype(np.int64) for field in range(3))
+        fields = [first + self._first, last + self._first, granules, self.starts.to_arrow(first), self.ends.to_arrow(last)]
+        seasons = pa.StructArray.from_arrays(fields, ["first", "last", "granules", "start", "end"])
+        return pa.record_batch(
+            {
+                "events": name_lists(event_bounds, rows.items[event_places], self._names),
+                "relations": name_lists(relation_bounds, rows.items[relation_places], pa.array(RELATIONS)),
+                "support": rows.support,
+                "seasons": pa.ListArray.from_arrays(season_bounds, seasons),
+            }
+        )
+
+    def extents(self, row: dict[str, Any]) -> list[tuple[int, int]]:
+        """Give the wall-clock ticks at which each of a row's seasons starts and ends."""
+        return [(self.starts.local[s["first"] - self._first], self.ends.local[s["last"] - self._first]) for s in row["seasons"]]
+
+    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {"pattern": sentence(row), "seasons": len(row["seasons"]), "when": self._when(row), "support": row["support"]}
+
+    def _when(self, row: dict[str, Any]) -> str:
+        """Name the months that the seasons touch in most years or, within one year, their starts."""
+        clock, extents = self.starts.clock, np.array(self.extents(row))
+        if not clock.dated:
+            return listed([f"{season['first']}–{season['last']}" for season in row["seasons"]], 4)
+        months = clock.wall(extents - [0, 1]).astype("datetime64[M]").view(np.int64)
+        if months.max() - months.min() < 12:
+            return listed([clock.label(start) for start in extents[:, 0]], 3)
+        touched = [len({m // 12 for first, last in months for m in range(first, last + 1) if m % 12 == month}) for month in range(12)]
+        usual = [2 * years > max(touched) for years in touched]
+        if all(usual):
+            return "all year"
+        order = [(usual.index(False) + step) % 12 for step in range(12)]
+        runs = [list(run) for is_usual, run in groupby(order, usual.__getitem__) if is_usual]
+        return ", ".join("–".join(MONTHS[month] for month in dict.fromkeys([run[0], run[-1]])) for run in sorted(runs))
+
+
+def sentence(row: dict[str, Any]) -> str:
+    """Spell a pattern, as in "humidity=high overlaps temp=low, followed by flu=high"."""
+    events = row["events"]
+    relation = dict(zip(combinations(range(len(events)), 2), row["relations"], strict=True))
+    # A phase ends where everything so far is followed by everything to come.
+    cuts = [at for at in range(1, len(events)) if all(r == "follows" for (a, b), r in relation.items() if a < at <= b)]
+    phases = []
+    for start, stop in zip([0, *cuts], [*cuts, len(events)], strict=True):
+        clauses = []
+        for a in range(start, stop - 1):
+            for verb, others in groupby(range(a + 1, stop), lambda b, a=a: relation[a, b]):  # type: ignore[misc]
+                verb = "is followed by" if verb == "follows" else verb
+                clauses.append(f"{events[a]} {verb} {' and '.join(events[b] for b in others)}")
+        phases.append("; ".join(clauses) or events[start])
+    return ", followed by ".join(phases)

@@ -1,0 +1,65 @@
+"""The results of `stream`, one for each window."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.database import Database
+from gpumine.engine.answers import Answer
+from gpumine.engine.rows import Rows
+from gpumine.results.periodic import PeriodicPatterns
+from gpumine.results.result import TableResult
+from gpumine.results.text import join_lists
+
+_PLACE = ("window", "first_row", "last_row")
+
+
+class Window(PeriodicPatterns):
+    """The patterns of window number `window`, which holds rows `first_row` to `last_row`, all from 1."""
+
+    def __init__(self, database: Database, answer: Answer, threads: int, period: int, place: tuple[int, int, int]) -> None:
+        self.window, self.first_row, self.last_row = place
+        super().__init__(database, answer, threads, period)
+
+    def _batch(self, rows: Rows) -> pa.RecordBatch:
+        return self.placed(super()._batch(rows))
+
+    def placed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        place = [pa.array(np.full(len(batch), getattr(self, name), np.int64)) for name in _PLACE]
+        return pa.record_batch([*batch.columns[:3], *place], [*batch.schema.names[:3], *_PLACE])
+
+
+class Changes(TableResult):
+    """The patterns that appeared in a window, then those that vanished, with their last measures."""
+
+    def __init__(self, now: Window, before: "Changes | None", threads: int) -> None:
+        self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row
+        self.database, self.period, self.occurrences = now.database, now.period, now.occurrences
+        self._all = now.to_arrow()
+        self._keys = pa.chunked_array([_keys(chunk) for chunk in self._all["items"].chunks], pa.string())
+        moved = {"appeared": self._all}
+        if before is not None:
+            moved = {"appeared": self._without(before), "vanished": before._without(self)}
+        schema = now.schema.append(pa.field("change", pa.string()))
+        batches = [
+            now.placed(batch).append_column("change", pa.repeat(change, len(batch)))
+            for change, table in moved.items()
+            for batch in table.to_batches()
+        ]
+        super().__init__(pa.Table.from_batches(batches, schema), threads)
+        self._shown = now.readable
+
+    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {"change": row["change"]} | self._shown(row)
+
+    def _without(self, other: "Changes") -> pa.Table:
+        return self._all.filter(pc.invert(pc.is_in(self._keys, other._keys.combine_chunks())))
+
+
+def _keys(items: pa.Array) -> pa.Array:
+    """Give each itemset one string, in which each name follows its length."""
+    values = items.flatten()
+    words = pc.binary_join_element_wise(pc.binary_length(values.dictionary).cast(pa.string()), values.dictionary, ":")
+    return join_lists(items, words, values.indices, " ")

@@ -1,0 +1,101 @@
+// The milestone scan of transitional patterns, a warp to a bitmap: the twin of
+// gpumine/engine/cpu/milestones.py, which explains the ratio and the skipping of words.
+#pragma once
+#include "gaps.cuh"
+
+struct Shift {
+    const int* upto;
+    const int* least;
+    i64 rows, first, last, numerator, denominator;
+    bool either_side;
+};
+
+struct Fraction {
+    u64 over, under;
+};
+
+__device__ inline int compare(Fraction a, Fraction b) {
+    u64 left = __umul64hi(a.over, b.under), right = __umul64hi(b.over, a.under);
+    if (left == right) left = a.over * b.under, right = b.over * a.under;
+    return (left > right) - (left < right);
+}
+
+// One lane's stretch of a bitmap, scanned for rises or for falls.
+struct Stretch {
+    Shift shift;
+    Conjunction bitmap;
+    i64 start, stop, earlier, support;  // its words, and the occurrences before it and in all
+    bool rising;
+
+    __device__ Fraction ratio(i64 count, i64 upto) const {
+        u64 before = count * (shift.rows - upto), after = (support - count) * upto;
+        return rising ? Fraction{before, after} : Fraction{after, before};
+    }
+
+    __device__ bool supported(i64 most, i64 early, i64 fewest, i64 late) const {
+        bool before = most >= shift.least[early], after = support - fewest >= shift.least[shift.rows - late];
+        return shift.either_side ? (rising ? after : before) : before && after;
+    }
+
+    // Of occurrences that share a timestamp, only the last is a milestone.
+    __device__ bool last_of_its_time(i64 row, i64 upto) const {
+        for (i64 next = row + 1; next < upto; next = (next | 63) + 1) {
+            u64 rest = bitmap[next >> 6] >> (next & 63);
+            if (rest) return next + __ffsll(rest) - 1 >= upto;
+        }
+        return true;
+    }
+
+    // Calls visit(count, upto, ratio) at each milestone as good as `best`, which `visit` may lower.
+    // Unless `walking`, it tries only the last occurrence in each word.
+    template <class Visit>
+    __device__ void scan(bool walking, const Fraction& best, Visit visit) const {
+        i64 through = earlier;
+        for (i64 at = start; at < stop; at++) {
+            u64 word = bitmap[at];
+            if (!word) continue;
+            i64 count = through;
+            through += __popcll(word);
+            int top = 63 - __clzll(word);
+            i64 early = max((i64)shift.upto[64 * at + __ffsll(word) - 1], shift.first);
+            i64 late = min((i64)shift.upto[64 * at + top], shift.last);
+            if (early > late || !supported(through, early, count + 1, late)) continue;
+            if (compare(rising ? ratio(count + 1, late) : ratio(through, early), best) > 0) continue;
+            if (!walking) word = 1ull << top, count = through - 1;
+            for (; word; word &= word - 1) {
+                i64 row = 64 * at + __ffsll(word) - 1, upto = shift.upto[row];
+                count++;
+                if (upto < early || upto > late || !supported(count, upto, count, upto)) continue;
+                if (compare(ratio(count, upto), best) <= 0 && last_of_its_time(row, upto))
+                    visit(count, upto, ratio(count, upto));
+            }
+        }
+    }
+};
+
+// Calls found(index, count, upto) for each extreme milestone, in some lane, and counts them.
+template <class Found>
+__device__ int find_milestones(const Shift& shift, const Conjunction& bitmap, i64 words, i64 support, Found found) {
+    i64 each = (words + 31) / 32, start = min(words, lane_index() * each), stop = min(words, start + each), own = 0;
+    for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
+    Stretch stretch{shift, bitmap, start, stop, running_sum(own) - own, support, true};
+    int total = 0;
+    for (int direction = 0; direction < 2; direction++) {
+        stretch.rising = direction == 0;
+        Fraction best{(u64)shift.numerator, (u64)shift.denominator};
+        for (int walking = 0; walking < 2; walking++) {
+            stretch.scan(walking, best, [&](i64, i64, Fraction ratio) { best = ratio; });
+            for (int step = 16; step; step >>= 1) {
+                Fraction other{__shfl_xor_sync(WHOLE_WARP, best.over, step),
+                               __shfl_xor_sync(WHOLE_WARP, best.under, step)};
+                if (compare(other, best) < 0) best = other;
+            }
+        }
+        i64 ties = 0;
+        stretch.scan(true, best, [&](i64, i64, Fraction) { ties++; });
+        i64 through = running_sum(ties), index = total + through - ties;
+        if (ties) stretch.scan(true, best, [&](i64 count, i64 upto, Fraction) { found(index++, count, upto); });
+        total += (int)__shfl_sync(WHOLE_WARP, through, 31);
+    }
+    return total;
+}

@@ -1,0 +1,39 @@
+// Work shared between the lanes of a warp. NVRTC has no standard headers, so the types are ours.
+#pragma once
+
+typedef long long i64;
+typedef unsigned long long u64;
+
+const unsigned WHOLE_WARP = 0xffffffffu;
+
+__device__ inline i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+__device__ inline int lane_index() { return threadIdx.x & 31; }
+
+// The sum over this thread's group of `lanes` neighbours, a power of two. All of them must call.
+__device__ inline int group_sum(int value, int lanes) {
+    unsigned group = lanes == 32 ? WHOLE_WARP : ((1u << lanes) - 1) << (lane_index() & -lanes);
+    for (int step = lanes >> 1; step; step >>= 1) value += __shfl_xor_sync(group, value, step);
+    return value;
+}
+
+// The sum over this lane and those below it. The whole warp must call, as for all that follow.
+__device__ inline i64 running_sum(i64 value) {
+    for (int step = 1; step < 32; step <<= 1) {
+        i64 below = __shfl_sync(WHOLE_WARP, value, (lane_index() - step) & 31);
+        if (lane_index() >= step) value += below;
+    }
+    return value;
+}
+
+// Claims `amount` from a counter, with one atomic for the warp, and gives where the claim starts.
+__device__ inline i64 reserve(i64* counter, i64 amount) {
+    i64 through = running_sum(amount), start = 0;
+    if (lane_index() == 31 && through) start = (i64)atomicAdd((u64*)counter, (u64)through);
+    return __shfl_sync(WHOLE_WARP, start, 31) + through - amount;
+}
+
+__device__ inline void raise_to(i64* highest, int value) {
+    for (int step = 16; step; step >>= 1) value = max(value, __shfl_xor_sync(WHOLE_WARP, value, step));
+    if (lane_index() == 0 && value) atomicMax((u64*)highest, (u64)value);
+}
