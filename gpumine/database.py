@@ -35,7 +35,7 @@ def stacked(parts: Sequence[Cells]) -> Cells:
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
     codes = [np.where(part.codes < 0, -1, part.codes + first) for part, first in zip(parts, firsts, strict=False)]
-    return Cells(np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names for part in parts]))
+    return Cells(np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

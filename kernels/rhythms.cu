@@ -13,7 +13,7 @@ struct Arguments {
     const int* times;
     const int* ends;
     const int* weights;
-    i64 events;
+    i64 events, nearest, beyond;
     i64* pairs;
 };
 
@@ -47,10 +47,15 @@ extern "C" __global__ void count_cells(const Arguments a) {
     }
 }
 
-// A warp takes one occurrence, and adds its item's weight at the distance to each later one.
+// A warp takes one occurrence, and adds its item's weight at the distance to each later one in range.
 extern "C" __global__ void count_distances(const Arguments a) {
-    i64 event = a.first + (thread_index() >> 5);
+    i64 event = thread_index() >> 5;
     if (event >= a.events) return;
-    for (i64 later = event + lane_index(); later < a.ends[event]; later += 32)
-        atomicAdd((u64*)a.pairs + (a.times[later] - a.times[event]), (u64)a.weights[event]);
+    i64 later = event, stop = a.ends[event], origin = a.times[event];
+    for (i64 high = stop; later < high;) {
+        i64 middle = (later + high) >> 1;
+        if (a.times[middle] - origin < a.nearest) later = middle + 1; else high = middle;
+    }
+    for (later += lane_index(); later < stop && a.times[later] - origin < a.beyond; later += 32)
+        atomicAdd((u64*)a.pairs + (a.times[later] - origin - a.nearest), (u64)a.weights[event]);
 }

@@ -31,6 +31,12 @@ class Search:
     def tasks(self) -> list[Task]:
         return whole_tree(self._root)
 
+    def halves(self, task: Task) -> list[Task]:
+        middle = (task.cursor[0] + task.stop) // 2
+        if len(task.cursor) > 1 or middle == task.cursor[0]:
+            return [task]
+        return [Task((middle,), 0, task.stop, middle / len(self._root.entries)), task._replace(stop=middle)]
+
     @cached_property
     def on_cpu(self) -> CpuJob:
         return CpuJob(self._root)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Protocol
 
 from gpumine.engine.cuda import probe
@@ -23,6 +24,9 @@ class Work(Protocol):
     unsuited_to_gpu: str  # why, or empty
 
     def tasks(self) -> list[Any]: ...
+
+    def halves(self, task: Any) -> list[Any]:
+        """Cut a task without running it, for GPUs to share; one that can't be cut stays alone."""
 
     @property
     def on_cpu(self) -> Job: ...
@@ -83,22 +87,35 @@ class Machine:
 
             with Cluster(self.client, work, self.device) as cluster:
                 self.used = cluster.description
-                yield from spread(cluster.job, work.tasks(), query, cluster)
+                for results, _, share in spread(cluster.shipment, work.tasks(), query, cluster):
+                    yield from (Outcome(result, [], share / len(results)) for result in results)
             return
         if self.device != "cuda":
             self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
             outcomes = self._on_threads(work, query)
             early: list[Outcome] = []
             trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
-            if not (trial and self._outlasts_head_start(outcomes, early) and self.gpu()):
-                yield from early
-                yield from outcomes
-                return
-            del early, outcomes
+            moved = self._moved_to_gpu(work, query) if trial and self._outlasts_head_start(outcomes, early) else None
+            outcomes = moved or chain(early, outcomes)
+            del early
+            yield from outcomes
+        else:
+            yield from self._on_gpu(work, query)
+
+    def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         device = self.gpu()
-        assert device is not None
-        for task in work.tasks():
-            yield from work.on_gpu(device, task, query) or ()
+        for task in work.tasks() if device else ():
+            yield from (device and work.on_gpu(device, task, query)) or ()
+
+    def _moved_to_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome] | None:
+        """Start on the GPU, if there is one and the data fits it."""
+        outcomes = self._on_gpu(work, query)
+        try:
+            first = next(outcomes, None)
+        except (DeviceError, MemoryError):
+            self._note_cpu("the data doesn't fit on the GPU")
+            return None
+        return first and chain([first], outcomes)
 
     def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         threads, tasks = Threads(self.threads), work.tasks()

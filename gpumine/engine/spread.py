@@ -32,16 +32,21 @@ class Job(Protocol):
 class Workers(Protocol):
     """Somewhere to run tasks."""
 
-    count: int
-    longest_slice: float
+    slices: tuple[float, float]  # the shortest and longest worth sending, in seconds
 
-    def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]": ...
+    @property
+    def count(self) -> int: ...
+
+    def submit(self, job: Any, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]": ...
+
+    def take(self, finished: "SimpleQueue[Future[Outcome]]") -> Outcome:
+        """Wait for the next outcome."""
 
 
 class Threads:
     """Threads of this process. They start only if a job outlasts its first slice."""
 
-    longest_slice = 0.02
+    slices = (FIRST_SLICE, 0.02)
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -54,11 +59,14 @@ class Threads:
         done.set_result(job.run(task, query, seconds, split and self.count > 1))
         return done
 
+    def take(self, finished: "SimpleQueue[Future[Outcome]]") -> Outcome:
+        return finished.get().result()
+
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
 
-def spread(job: Job, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
+def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
     """Run tasks and all that they leave over. Each gets the `query()` of the moment it starts.
 
     Two tasks a worker are in flight, so none waits for this loop and a slow consumer bounds the
@@ -67,16 +75,16 @@ def spread(job: Job, tasks: Iterable[Any], query: Callable[[], Any], workers: Wo
     waiting, running = list(tasks), 0
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     room = 2 * workers.count if workers.count > 1 else 1
-    started, seconds = time.perf_counter(), FIRST_SLICE
+    started, seconds = time.perf_counter(), workers.slices[0]
     while waiting or running:
         while waiting and running < room:
             split = len(waiting) + running < 2 * room
             workers.submit(job, waiting.pop(), query(), seconds, split).add_done_callback(finished.put)
             running += 1
-        outcome = finished.get().result()
+        outcome = workers.take(finished)
         running -= 1
         waiting += outcome.rest
-        seconds = min(workers.longest_slice, max(2 * FIRST_SLICE, (time.perf_counter() - started) / 8))
+        seconds = min(workers.slices[1], max(2 * workers.slices[0], (time.perf_counter() - started) / 8))
         yield outcome
 
 

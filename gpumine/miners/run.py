@@ -163,7 +163,7 @@ class Run:
             print_table(result)
         elif self.output:
             self._write(result, self.output)
-        result.describe = cache(self._summary)
+        result.describe, result.ran_on = cache(self._summary), self.machine.used
         self.summarise()
         return result
 

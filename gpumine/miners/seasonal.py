@@ -70,7 +70,7 @@ def seasonal(
             search.find,
             lambda answer: SeasonalPatterns(names, levels, cut.first_number, cut.starts, cut.ends, answer, run.machine.threads),
             lambda: _advice(rules, total, len(search.events)),
-            lambda rows: ranks(rows.score, rows.support, -rows.mark),
+            lambda rows: ranks(rows.score, rows.mark, rows.support),
         )
 
 

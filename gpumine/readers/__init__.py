@@ -23,6 +23,7 @@ from gpumine.readers.resampling import Resampler
 from gpumine.readers.table import Source
 from gpumine.readers.times import TimeParser
 from gpumine.readers.tracks import DEFAULT_GRID, PLT_OPTIONS, plt_as_text
+from gpumine.samples import sample
 
 
 def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
@@ -67,7 +68,9 @@ def sources_in(source: Any) -> list[Any] | None:
         return None
     found: list[Any] = []
     for each in given:
-        if isinstance(each, str | os.PathLike) and os.path.isdir(each):
+        if isinstance(each, str) and each.startswith("sample:"):
+            found.append(sample(each.removeprefix("sample:")))
+        elif isinstance(each, str | os.PathLike) and os.path.isdir(each):
             tracks = sorted(Path(each).rglob("*.[pP][lL][tT]"))
             if not tracks:
                 raise InputError(f"{each} is a folder with no .plt files; name the files to read, as in {Path(each, '*.csv')}")

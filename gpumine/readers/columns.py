@@ -39,7 +39,7 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
     found = _clock_candidates(source)
     if len(found) > 1:
         raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")
-    if not found and options.names_a_layout:
+    if not found and options.names_a_layout and not source.in_memory:
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
             f"or --time row to number the rows. Its columns are {listed(source.names)}"

@@ -27,6 +27,8 @@ _SAMPLE_CELLS = 2000
 class DelimitedFile:
     """A text table. Rows above the header are a title, and blank rows are skipped."""
 
+    in_memory = False
+
     def __init__(self, file: File, options: ReadOptions, names: Sequence[str] | None = None) -> None:
         """With `names`, the file needs no header: its columns get the first of those."""
         self.label, self._options = file.label, options

@@ -29,8 +29,8 @@ def _is_pandas(source: Any) -> bool:
 class Frame:
     """A table that is already in Arrow."""
 
-    def __init__(self, label: str, data: pa.Table) -> None:
-        self.label, self.names = label, tidy_names(data.column_names)
+    def __init__(self, label: str, data: pa.Table, in_memory: bool = True) -> None:
+        self.label, self.names, self.in_memory = label, tidy_names(data.column_names), in_memory
         kinds = [_computable(kind) for kind in data.schema.types]
         self.data = data.rename_columns(self.names)
         if kinds != data.schema.types:
@@ -100,7 +100,7 @@ def open_parquet(file: File) -> Frame:
         raise InputError(f"can't read {file.label} as Parquet: {error}") from None
     # pandas saves an index with no name, which matters only if it is the clock.
     unnamed = [f.name for f in data.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
-    return Frame(file.label, data.drop_columns(unnamed))
+    return Frame(file.label, data.drop_columns(unnamed), in_memory=False)
 
 
 def workbook_as_text(file: File, sheet: str | None) -> File:

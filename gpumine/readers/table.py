@@ -33,6 +33,7 @@ class Source(Protocol):
 
     label: str
     names: list[str]
+    in_memory: bool  # a frame's rows are in order even with no clock
 
     def sample(self, name: str) -> list[str]:
         """Give a column's first few cells that aren't empty, as text."""

@@ -22,6 +22,7 @@ class Cycles(Patterns):
     """Rows of `period`, the parallel lists `offsets` and `items`, `support` and `segments`."""
 
     noun = "cycle"
+    picture = "cycles"
     ways_out = "--count, --max-length, fewer periods or a higher --min-support"
 
     def __init__(self, database: Database, steps: Steps, length: int, answer: Answer, threads: int) -> None:

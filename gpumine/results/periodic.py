@@ -14,6 +14,7 @@ from gpumine.results.result import name_lists
 class PeriodicPatterns(Itemsets):
     """Rows of `items`, `support` and `period_support`. `period` is in ticks of the database's clock."""
 
+    picture = "periodic"
     ways_out = "--count, --closed, --maximal, --top K, --max-length or a higher --min-ps"
 
     def __init__(self, database: Database, answer: Answer, threads: int, period: int) -> None:

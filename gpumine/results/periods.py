@@ -13,6 +13,7 @@ class Periods(TableResult):
     """Rows of `period`, in steps, and `score`. `clear` lists the periods that stand out from chance."""
 
     noun = "period"
+    picture = "periods"
     ways_out = "--top K or --period A:B"
 
     def __init__(self, periods: range, scores: np.ndarray, order: np.ndarray, steps: Steps, threads: int) -> None:

@@ -31,6 +31,8 @@ class Result:
 
     noun = "pattern"
     ways_out = "--count, or stricter thresholds"
+    picture = ""  # the module of `plots` that draws it
+    ran_on = ""
 
     def __init__(self, count: int, threads: int = 1) -> None:
         self._count, self._threads = count, threads
@@ -147,7 +149,7 @@ class TableResult(Result):
 
 
 def cell_text(cell: Any) -> str:
-    return f"{cell:,}" if isinstance(cell, int) else f"{cell:.4g}" if isinstance(cell, float) else str(cell or "")
+    return f"{cell:,}" if isinstance(cell, int) else f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else str(cell)
 
 
 def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Array:

@@ -17,11 +17,12 @@ RELATIONS = ["follows", "contains", "overlaps"]
 
 
 class SeasonalPatterns(Patterns):
-    """Rows of `events`, `relations`, `support` and `seasons`, those with the most seasons first.
+    """Rows of `events`, `relations`, `support` and `seasons`, by most seasons, events, support.
 
     `levels` has the lowest and highest reading of each event that came from `bins`.
     """
 
+    picture = "seasonal"
     ways_out = "--count, a lower --max-length, or a higher --min-density or --min-seasons"
 
     def __init__(

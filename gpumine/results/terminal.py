@@ -4,22 +4,22 @@ import sys
 import time
 from typing import Any
 
-from gpumine.results.result import Result, cell_text
+from gpumine.results.result import SHOWN_ROWS, Result, cell_text
 
 _PATIENCE = 0.5  # seconds before a bar appears
 
 
-def print_table(result: Result, title: str | None = None) -> None:
+def print_table(result: Result, title: str | None = None, rows: int = SHOWN_ROWS) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    rows, rest = result.shown()
+    shown, rest = result.shown(rows)
     console, table = Console(markup=False, emoji=False, highlight=False), Table(box=None, pad_edge=False)
-    for heading, cell in rows[0].items() if rows else ():
+    for heading, cell in shown[0].items() if shown else ():
         table.add_column(heading, justify="left" if isinstance(cell, str) else "right", overflow="fold")
-    for row in rows:
+    for row in shown:
         table.add_row(*map(cell_text, row.values()))
-    for part in filter(None, (title, table if rows else None, rest)):
+    for part in filter(None, (title, table if shown else None, rest)):
         console.print(part)
 
 

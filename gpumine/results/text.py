@@ -12,6 +12,8 @@ from gpumine.engine.jit import kernel, spans
 from gpumine.engine.simd import copy_short
 from gpumine.errors import OptionError
 
+_FORMULA_STARTS = tuple("=+-@\t\r'")  # a spreadsheet shows such a cell as text only after an apostrophe
+
 
 def _json(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
@@ -22,7 +24,7 @@ def _json_in_csv(name: str) -> str:
 
 
 def _plain_in_csv(name: str) -> str:
-    # Users' names are always inside JSON arrays. This is for words of our own, and error messages.
+    name = "'" + name if name.startswith(_FORMULA_STARTS) else name  # item names never get here
     return '"' + name.replace('"', '""') + '"' if set(name) & set('",\r\n') else name
 
 
@@ -46,6 +48,8 @@ class Renderer:
         parts: list[Any] = []
         if self._format == "pami":
             parts = [self._list(batch["items"], _pami, "\t"), ":", batch["period_support"].cast(pa.string()), "\n"]
+        elif self._format == "baskets":
+            parts = [batch["time"].cast(pa.string()), "\t", self._list(batch["items"], _pami, "\t"), "\n"]
         elif self._format == "jsonl":
             parts = [*self._object(batch, _json), "\n"]
         else:

@@ -19,6 +19,7 @@ class Milestones(Itemsets):
     """Rows of `items`, `direction`, `time`, `position`, `ratio`, `support_before` and `support_after`."""
 
     noun = "milestone"
+    picture = "transitional"
     ways_out = "--count, --top K, --max-length, or a higher --min-support or --min-change"
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:

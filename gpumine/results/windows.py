@@ -34,6 +34,8 @@ class Window(PeriodicPatterns):
 class Changes(TableResult):
     """The patterns that appeared in a window, then those that vanished, with their last measures."""
 
+    picture = "periodic"
+
     def __init__(self, now: Window, before: "Changes | None", threads: int) -> None:
         self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row
         self.database, self.period, self.occurrences = now.database, now.period, now.occurrences

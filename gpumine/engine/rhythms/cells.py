@@ -62,6 +62,9 @@ class CellScan:
     def tasks(self) -> list[range]:
         return [self._periods] if len(self._items) else []
 
+    def halves(self, task: range) -> list[range]:
+        return [half for half in (task[len(task) // 2 :], task[: len(task) // 2]) if half]
+
     @property
     def on_cpu(self) -> "CellScan":
         _ = self._channels
@@ -107,8 +110,7 @@ class CellScan:
                 break
             room *= 4
         rest = task[done:]
-        halves = [rest[len(rest) // 2 :], rest[: len(rest) // 2]] if split else [rest]
-        return self._outcome(out[: 4 * found].reshape(-1, 4), listing, done, [half for half in halves if half])
+        return self._outcome(out[: 4 * found].reshape(-1, 4), listing, done, self.halves(rest) if split or not rest else [rest])
 
     def on_gpu(self, device: Device, task: range, listing: Callable[[], bool]) -> Iterator[Outcome]:
         xp, items = device.xp, len(self._items)

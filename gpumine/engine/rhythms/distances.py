@@ -45,6 +45,7 @@ class Distances:
         common = counts**2 // 2 > _PAIRS_PER_FFT_STEP * occurrences.length
         self._common, self._is_rare = np.flatnonzero(common), ~common
         self._pairs = int((counts[~common] ** 2).sum()) // 2
+        self._on_device: dict[str, Any] = {}
 
     def tasks(self) -> list[Any]:
         length = self._all.length
@@ -54,6 +55,9 @@ class Distances:
             stretch = length
         tasks: list[Any] = [self._common[at : at + share] for at in range(0, len(self._common), share)]
         return tasks + [range(at, min(at + stretch, length)) for at in range(0, length * self._is_rare.any(), stretch)]
+
+    def halves(self, task: Any) -> list[Any]:
+        return [task]
 
     @property
     def on_cpu(self) -> "Distances":
@@ -71,24 +75,20 @@ class Distances:
         return Outcome((task.start, pairs), [], self._share)
 
     def on_gpu(self, device: Device, task: Any, query: Callable[[], None]) -> Iterator[Outcome]:
-        steps, starts, weights, length = self._all
+        xp = device.xp
         if not isinstance(task, range):
-            yield Outcome((0, device.fetch(self._transform(device.xp, task))), [], self._share)
-        elif task.start == 0:  # the GPU counts every distance at once
-            xp, counts = device.xp, np.diff(starts)
-            rare = partial(np.repeat, repeats=counts[self._is_rare])
-            arrays = {
-                "times": steps[np.repeat(self._is_rare, counts)],
-                "ends": rare(np.cumsum(counts[self._is_rare])),
-                "weights": rare(weights[self._is_rare]),
-            }
-            batch = {name: xp.asarray(array.astype(np.int32)) for name, array in arrays.items()}
-            batch["pairs"], events = xp.zeros(length, np.int64), len(arrays["times"])
-            for first in range(0, events, 1 << 18):
-                stop = min(events, first + (1 << 18))
-                device.launch("rhythms", "count_distances", 32 * (stop - first), batch | {"first": first, "events": stop})
-                device.fetch(batch["pairs"][:1])  # wait, so that Ctrl-C is prompt
-            yield Outcome((0, device.fetch(batch["pairs"])), [], 1 - len(self._common) * self._share)
+            yield Outcome((0, device.fetch(self._transform(xp, task))), [], self._share)
+            return
+        if not self._on_device:
+            steps, starts, weights, _ = self._all
+            counts = np.diff(starts)
+            each = partial(np.repeat, repeats=counts[self._is_rare])
+            arrays = (steps[np.repeat(self._is_rare, counts)], each(np.cumsum(counts[self._is_rare])), each(weights[self._is_rare]))
+            self._on_device = dict(zip(("times", "ends", "weights"), (xp.asarray(a.astype(np.int32)) for a in arrays), strict=True))
+        events, pairs = len(self._on_device["times"]), xp.zeros(len(task), np.int64)
+        batch = {"events": events, "nearest": task.start, "beyond": task.stop, "pairs": pairs}
+        device.launch("rhythms", "count_distances", 32 * events, self._on_device | batch)
+        yield Outcome((task.start, device.fetch(pairs)), [], self._share)
 
     def _transform(self, xp: Any, items: np.ndarray) -> Any:
         steps, starts, weights, length = self._all

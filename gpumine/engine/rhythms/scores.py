@@ -19,7 +19,7 @@ from gpumine.engine.rhythms.distances import Distances, Occurrences, fast_length
 FALSE_ALARM = 0.005  # the chance that noise has a clear period, by the bound in `_Noise`
 OWN_CREDIT = 10  # a period is credited with at most this many times what its own frequencies explain
 MOST_SETTLED = 12  # periods whose leakage is removed
-_LENIENT = 4.0  # the surprise asked of a period that is related to a clear one
+_LENIENT = 5.0  # the surprise asked of a period that is related to a clear one
 
 
 class _Noise(NamedTuple):
@@ -65,7 +65,7 @@ def score_periods(data: Transactions, steps: int, machine: Machine) -> np.ndarra
     del blocky, smooth, taper, variance, loudest, surprise
 
     # A strong period leaks into those near its multiples. So settle the surest, remove it, and look again.
-    own, settled = _own(explained.copy()), periods == 1
+    own, settled, doubt = _own(explained.copy()), periods == 1, np.ones(len(periods))
     evidence = np.maximum(own / own_chance, explained / whole_chance)
     for _ in range(MOST_SETTLED):
         waiting = np.where(settled, 0, evidence)
@@ -79,11 +79,17 @@ def score_periods(data: Transactions, steps: int, machine: Machine) -> np.ndarra
         multiples = slice(2 * surest, None, surest)
         lenient = own_noise.bound(_LENIENT + 2 * np.log(periods[multiples] / surest), multiples)
         own_chance[multiples] = np.minimum(own_chance[multiples], lenient)
+        # Where a rhythm confines each item to a few offsets, so is its noise, which then averages out less.
+        confined = (min(surest, 1 / max(spread, 1e-9)) - 1) * explained[surest] / (steps * covariance[0])
+        doubt[multiples] = np.maximum(doubt[multiples], math.sqrt(1 + max(confined, 0)))
         _remove_leakage(spectrum, background, surest, steps)
         left = harmonics(lags_of(spectrum - background))
         own = np.where(settled, own, _own(left.copy()))
-        evidence = np.where(settled, evidence, np.maximum(own / own_chance, left / whole_chance))
+        evidence = np.where(settled, evidence, np.maximum(own / own_chance, left / whole_chance) / doubt)
     credit = np.minimum(explained - whole_noise.deviation, OWN_CREDIT * (own - own_noise.deviation))
+    clear = np.flatnonzero(settled & (evidence > 1) & (periods > 1))
+    outdone = (clear[:, None] % periods[clear] == 0) & (credit[clear][:, None] > credit[clear])
+    credit[clear[outdone.any(axis=0)]] /= 2  # a divisor of a better period only repeats part of it
     return np.where(evidence > 1, (credit / (steps * covariance[0])).clip(1e-9, 1), np.maximum(evidence, 0) - 1)
 
 

@@ -85,6 +85,9 @@ class _Work:
         """Do some of the last task. Give the results, and their share of the work."""
         raise NotImplementedError
 
+    def halves(self, task: _Task) -> list[_Task]:
+        return _cut(task, len(task.nodes) // 2)[::-1]
+
     @cached_property
     def _steps(self) -> Steps:
         return Steps(self._rules, self._index)
@@ -98,8 +101,8 @@ class _Work:
         while stack and (not results or time.perf_counter() < deadline):
             found, share = self._step(self._steps, stack, listing, CPU_BATCH)
             results, done = results + found, done + share
-        if split and stack and len(stack[0].nodes) > 1:
-            stack[:1] = _cut(stack[0], len(stack[0].nodes) // 2)[::-1]
+        if split and stack:
+            stack[:1] = self.halves(stack[0])
         return Outcome(results, stack, done)
 
     def on_gpu(self, device: Device, task: _Task, listing: Callable[[], bool]) -> Iterator[Outcome]:

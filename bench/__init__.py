@@ -1,0 +1,1 @@
+"""Benchmarks. Run `python -m bench DATA_FOLDER [SECTION...]` from the repository root."""

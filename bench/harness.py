@@ -1,0 +1,104 @@
+"""Timing, checking and reporting. Tables come out as Markdown, for docs/performance.md."""
+
+import gzip
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import gpumine
+
+ROOT = Path(__file__).parents[1]
+GPUMINE = [sys.executable, "-m", "gpumine"]
+
+
+def timed(function, budget=1.0, least=3):
+    """Give the median seconds of a call, after one that may compile, and its value.
+
+    A call that takes more than five seconds is timed only once more.
+    """
+    seconds, value = once(function)
+    times = []
+    while len(times) < (1 if seconds > 5 else least) or (sum(times) < budget and len(times) < 25):
+        del value
+        seconds, value = once(function)
+        times.append(seconds)
+    return statistics.median(times), value
+
+
+def once(function):
+    started = time.perf_counter()
+    value = function()
+    return time.perf_counter() - started, value
+
+
+def agree(ours, theirs, what):
+    if ours != theirs:
+        sys.exit(f"the answers differ on {what}")
+
+
+def table(title, *headings):
+    """Print a table's head, and give a function that prints a row."""
+    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{' --- |' * len(headings)}", flush=True)
+
+    def row(*cells):
+        print(f"| {' | '.join(f'{c:,}' if isinstance(c, int) else str(c) for c in cells)} |", flush=True)
+
+    return row
+
+
+def duration(seconds):
+    if seconds is None:
+        return "not installed"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def ratio(slower, faster):
+    if slower is None:
+        return ""
+    return f"{slower / faster:,.0f}x" if slower > 20 * faster else f"{slower / faster:.2f}x" if slower < 3 * faster else f"{slower / faster:.1f}x"
+
+
+def versus(ours, theirs):
+    return duration(ours), duration(theirs), ratio(theirs, ours)
+
+
+def megabytes(size):
+    return f"{size / 1e6:,.0f} MB"
+
+
+def peak_memory(*arguments):
+    """Run Python in a new process; give its seconds, its peak resident bytes and its stdout."""
+    # Linux starts a child's peak at its parent's size, so a small process stands between.
+    between = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", between, sys.executable, *map(str, arguments)]
+    seconds, done = once(lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=ROOT))
+    output, _, peak = done.stdout.strip().rpartition("\n")
+    return seconds, int(peak) * 1024, output
+
+
+def fimi(data, name):
+    return data / "benchmarks" / f"{name.replace('accidents', 'accidents_first10000')}.dat.gz"
+
+
+def baskets(data, name):
+    """Give a FIMI file as a Database, and as the lists that peers take."""
+    with gzip.open(fimi(data, name), "rt") as file:
+        lists = [line.split() for line in file]
+    return gpumine.read(fimi(data, name), time="row"), lists
+
+
+def as_sets(table, measure):
+    items = table["items"].cast(pa.list_(pa.string())).to_pylist()
+    return set(zip(map(frozenset, items), table[measure].to_pylist(), strict=True))
+
+
+def clocks(size):
+    """Three clocks with a mean gap of about 10."""
+    random = np.random.default_rng(0)
+    bursts = random.choice([0, 4, 9, 16], size) + 800 * (np.arange(size) % 300 == 0)
+    return {"even": 10 * np.arange(size), "jittered": 10 * np.arange(size) + random.integers(-4, 5, size), "bursty": bursts.cumsum()}

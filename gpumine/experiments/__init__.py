@@ -1,0 +1,1 @@
+"""Generated data, and sweeps of a miner over it."""

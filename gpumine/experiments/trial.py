@@ -1,0 +1,126 @@
+"""One run of a sweep, in a process of its own so that its memory can be measured and its time limited.
+
+It takes a pickled `Trial` on stdin, and prints its measures as JSON.
+"""
+
+import json
+import math
+import os
+import pickle
+import platform
+import sys
+import threading
+import time
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numba
+import numpy as np
+import psutil
+import pyarrow
+from numba.core import event
+
+import gpumine
+from gpumine.database import Database
+from gpumine.engine.cuda import probe
+from gpumine.engine.machine import all_cores
+
+
+class Trial(NamedTuple):
+    miner: str
+    data: Any
+    reading: dict[str, Any]
+    options: dict[str, Any]
+    fraction: Fraction
+    timeout: float
+
+
+class _Stopwatch(event.Listener):
+    """A clock that stands still while Numba compiles a kernel or loads one."""
+
+    def __init__(self) -> None:
+        self._depth, self._since, self.stopped_for = 0, 0.0, 0.0
+
+    def on_start(self, _: Any) -> None:
+        self._since = self._since if self._depth else time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self.stopped_for += time.perf_counter() - self._since if self._depth == 1 else 0
+        self._depth -= 1
+
+    def now(self) -> float:
+        return (self._since if self._depth else time.perf_counter()) - self.stopped_for
+
+
+def leading(data: Any, fraction: Fraction) -> Any:
+    """Give the earliest part of some data."""
+    rows = math.ceil(len(data) * fraction)
+    if isinstance(data, Database):
+        return data.part(0, rows)
+    kept = np.argsort(data.starts.ticks, kind="stable")[:rows]
+    granules = None if data.granules is None else data.granules[kept]
+    return replace(data, starts=data.starts[kept], ends=data.ends[kept], events=data.events[kept], granules=granules)
+
+
+def _peak_bytes() -> int:
+    status = Path("/proc/self/status")  # on Linux, getrusage would count the parent's peak too
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def processor() -> str:
+    described = Path("/proc/cpuinfo").read_text() if os.path.exists("/proc/cpuinfo") else ""
+    name = described.partition("model name")[2].partition(":")[2].partition("\n")[0].strip()
+    return f"{name or platform.processor() or platform.machine()}, {all_cores()} cores"
+
+
+def versions() -> str:
+    libraries = (f"{module.__name__} {module.__version__}" for module in (gpumine, numba, np, pyarrow))
+    return ", ".join([*libraries, f"Python {platform.python_version()}"])
+
+
+def main() -> None:
+    trial: Trial = pickle.load(sys.stdin.buffer)
+    miner, measures, watch, reporting = getattr(gpumine, trial.miner), dict[str, Any](), _Stopwatch(), threading.Lock()
+    event.register("numba:compiler_lock", watch)
+    gpu = probe.find_device() if trial.options.get("device") != "cpu" else ""
+    pyarrow.array([0])  # which imports pandas
+
+    def report(status: str, message: str = "") -> NoReturn:
+        with reporting:
+            measures.update(status=status, message=message, compile_seconds=watch.stopped_for, peak_host_bytes=_peak_bytes())
+            measures.update(peak_device_bytes=0 if isinstance(gpu, str) else gpu.held_bytes(), versions=versions())
+            measures["hardware"] = processor() + ("" if isinstance(gpu, str) else f"; {gpu.name}")
+            print(json.dumps(measures), flush=True)
+            os._exit(0)
+
+    def enforce(deadline: float, parent: int) -> None:
+        while watch.now() < deadline and os.getppid() == parent:
+            time.sleep(0.05)
+        report("timeout", f"stopped after {trial.timeout:g} s")
+
+    started = watch.now()
+    threading.Thread(target=enforce, args=(started + trial.timeout, os.getppid()), daemon=True).start()
+    try:
+        data = leading(gpumine.read(trial.data, **trial.reading), trial.fraction)
+        measures.update(rows=len(data), read_seconds=watch.now() - started)
+        started = watch.now()
+        found = miner(data, **trial.options)
+        patterns = 0
+        for result in found if trial.miner == "stream" else [found]:
+            patterns += result if isinstance(result, int) else len(result)
+        measures.update(mine_seconds=watch.now() - started, patterns=patterns if patterns < 2**63 else float(min(patterns, 10**308)))
+        measures["ran_on"] = getattr(result, "ran_on", "")
+    except (gpumine.LimitError, MemoryError) as error:
+        report("limit", str(error) or "out of memory")
+    except gpumine.GpumineError as error:
+        report("error", str(error))
+    report("ok")

@@ -1,0 +1,40 @@
+"""Where items are, for maps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpumine.database import item_name
+from gpumine.errors import InputError
+from gpumine.readers import open_source, sources_in
+from gpumine.readers.delimited import DelimitedFile
+from gpumine.readers.files import File
+from gpumine.readers.options import ReadOptions
+from gpumine.readers.table import Table
+from gpumine.wording import listed
+
+_SPELLINGS = (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
+
+
+def read_locations(source: Any) -> dict[str, tuple[float, float]]:
+    """Take a table of item, latitude and longitude, or a mapping from items to such pairs.
+
+    The items are in the column `item`, or else in the last one before the coordinates.
+    """
+    if isinstance(source, Mapping):
+        return {item_name(item): (float(place[0]), float(place[1])) for item, place in source.items()}
+    options = ReadOptions()
+    opened = open_source((sources_in(source) or [source])[0], options, [])
+    table = DelimitedFile(opened, options) if isinstance(opened, File) else opened
+    names = [name.casefold() for name in table.names]
+    places = [next((at for at, name in enumerate(names) if name in spelt), None) for spelt in _SPELLINGS]
+    if places[0] is None or places[1] is None or len(names) < 3:
+        raise InputError(f"{table.label} needs the columns item, latitude and longitude, but has {listed(table.names)}")
+    others = [at for at in range(len(names)) if at not in places]
+    item = names.index("item") if "item" in names else max((at for at in others if at < places[0]), default=others[0])
+    columns = [table.names[at] for at in (item, places[0], places[1])]
+    rows = Table([table.load(columns, columns[:1])], options)
+    (codes, items), (points, _) = rows.labels(columns[0]), rows.numbers(columns[1:], lambda _: False)
+    known = (codes >= 0) & ~np.isnan(points).any(axis=1)
+    return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points[known].tolist()), strict=True))  # type: ignore[arg-type]

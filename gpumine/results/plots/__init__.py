@@ -1,0 +1,51 @@
+"""Pictures of results. Figures are made without pyplot, so drawing sets no global state."""
+
+import importlib
+import importlib.util
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpumine.errors import OptionError
+from gpumine.results.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def _need_matplotlib() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
+        raise OptionError("plots need matplotlib; install gpumine with the plot extra")
+
+
+def check_plot(path: Any, locations: Any, maps: bool) -> Any:
+    """Refuse a picture that couldn't be made, before any long work. Gives the locations, read."""
+    _need_matplotlib()
+    if path is None:
+        raise OptionError("--locations needs --plot")
+    check_writable(path)
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise OptionError(f"--plot {path}: end the name in {', '.join(_SUFFIXES)}")
+    if locations is None:
+        return None
+    if not maps:
+        raise OptionError("--locations applies only to periodic and stream")
+    from gpumine.readers.locations import read_locations
+
+    return read_locations(locations)
+
+
+def draw(result: Any, **options: Any) -> "Figure":
+    """Draw a result with the module that its `picture` names."""
+    _need_matplotlib()
+    from gpumine.results.plots import canvas
+
+    module = importlib.import_module(f"{__name__}.{result.picture}")
+    return canvas.with_fonts(module.draw(result, **options) if len(result) else canvas.blank(f"No {result.noun}s were found"))
+
+
+def save_plot(figure: "Figure", path: Any) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format=os.path.splitext(path)[1][1:].lower(), dpi=160)

@@ -1,0 +1,102 @@
+"""What all the pictures share: their look, time axes, and labels that show names as typed."""
+
+import functools
+import math
+import textwrap
+from typing import Any
+
+from matplotlib import dates, font_manager, ticker
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from gpumine.clock import Clock
+from gpumine.wording import printable
+
+BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#d9d9d9"  # apart in colour blindness too
+WIDTH = 9.0
+
+
+def new_figure(height: float, title: str) -> Figure:
+    figure = Figure((WIDTH, height), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+    return figure
+
+
+def blank(message: str) -> Figure:
+    figure = Figure((WIDTH, 1.5))
+    axes = figure.subplots()
+    axes.text(0.5, 0.5, message, ha="center", va="center", color=GREY, fontsize=13)
+    axes.set_axis_off()
+    return figure
+
+
+def strongest(shown: int, result: Any) -> str:
+    """Say which of a result's rows a picture has."""
+    nouns = result.noun + "s" * (len(result) > 1)
+    return f"The {shown} strongest of {len(result):,} {nouns}" if shown < len(result) else f"{shown} {nouns}"
+
+
+def tidy(axes: Any) -> Any:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=8.5)
+    return axes
+
+
+def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Any]:
+    columns = min(columns, count)
+    grid = figure.subplots(-(-count // columns), columns, squeeze=False, **shared).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    return [tidy(axes) for axes in grid[:count]]
+
+
+def time_of(clock: Clock, ticks: Any) -> Any:
+    """Give wall-clock ticks as positions on a time axis."""
+    return dates.date2num(clock.wall(ticks)) if clock.dated else ticks / clock.per_unit
+
+
+def time_axis(axes: Any, clock: Clock, first: int, last: int, most_ticks: int = 9) -> None:
+    start, stop = time_of(clock, first), time_of(clock, last)
+    margin = (stop - start) / 100 or 1
+    axes.set_xlim(start - margin, stop + margin)
+    if clock.dated:
+        locator = dates.AutoDateLocator(minticks=3, maxticks=max(most_ticks, 7))
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(most_ticks - 2, integer=not clock.digits))
+        axes.set_xlabel("time", fontsize=9)
+
+
+def map_axes(axes: Any, latitude: float) -> None:
+    axes.set_aspect(1 / max(math.cos(math.radians(latitude)), 0.05))
+    axes.ticklabel_format(useOffset=False)
+    axes.locator_params(nbins=4)
+
+
+def label(text: str, width: int = 38, lines: int = 2) -> str:
+    """Wrap a name. Letters that no installed font has are shown by number, not as empty boxes."""
+    text = "".join(c if c.isascii() or _family_with(c) else c.encode("unicode_escape").decode() for c in printable(text[:400]))
+    wide = sum(ord(c) >= 0x2E80 for c in text) / max(len(text), 1)
+    wrapped = textwrap.wrap(text, int(width / (1 + wide)), break_on_hyphens=False)
+    return "\n".join(wrapped[:lines]).replace("$", r"\$") + "…" * (len(wrapped) > lines)
+
+
+def with_fonts(figure: Figure) -> Figure:
+    """Give each text the fonts that its letters need."""
+    for text in figure.findobj(Text):
+        if extra := {_family_with(c) for c in text.get_text() if not c.isascii()} - {None}:
+            text.set_fontfamily([*text.get_fontfamily(), *sorted(filter(None, extra))])
+    return figure
+
+
+@functools.cache
+def _family_with(letter: str) -> str | None:
+    fonts = [font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name]
+    for font in sorted(fonts, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name)):
+        try:
+            if font_manager.get_font(font.fname).get_char_index(ord(letter)):
+                return font.name
+        except (OSError, RuntimeError):  # a font that has been removed, or has only bitmaps
+            continue
+    return None

@@ -1,0 +1,34 @@
+"""Frequency over time, with the milestone marked."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from gpumine.results.plots import canvas
+from gpumine.results.plots.canvas import BLUE, ORANGE, PALE
+
+
+def draw(result: Any, top: int = 6) -> Figure:
+    rows, database = result.head(top).to_pylist(), result.database
+    clock, local = database.clock, database.stamps.local
+    figure = canvas.new_figure(0.9 + 1.9 * -(-len(rows) // 2), canvas.strongest(len(rows), result))
+    # Each bar has the same number of transactions, so none is noisier than another.
+    bounds = np.unique(np.linspace(0, len(database), min(60, len(database) // 4 + 1) + 1).astype(int))
+    edges = canvas.time_of(clock, np.maximum.accumulate(local[np.minimum(bounds, len(database) - 1)]))
+    for axes, row in zip(canvas.panels(figure, len(rows), 2), rows, strict=True):
+        shares = np.diff(np.searchsorted(database.rows_with(row["items"]), bounds)) / np.diff(bounds)
+        when, sides = canvas.time_of(clock, local[result.row_of(row)]), [row["support_before"], row["support_after"]]
+        keys = [
+            axes.stairs(shares, edges, fill=True, color=PALE),
+            axes.hlines(sides, [edges[0], when], [when, edges[-1]], color=BLUE, linewidth=2, clip_on=False),
+            axes.axvline(when, color=ORANGE, linestyle="--", linewidth=1.2),
+        ]
+        name, _, change = result.sentence(row).rpartition(": ")
+        axes.set_title(f"{canvas.label(name, 52, 1)}\n{change}", fontsize=9, loc="left")
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+        canvas.time_axis(axes, clock, local[0], local[-1], 7)
+    names = ["share of transactions", "support before and after", "milestone"]
+    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,80 @@
+"""The result of `sweep`, and reading it back to resume."""
+
+import contextlib
+import csv
+import io
+import json
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from gpumine.errors import OptionError
+from gpumine.readers.files import File
+from gpumine.readers.frames import open_parquet
+from gpumine.results.result import TableResult
+from gpumine.results.writers import Output
+
+MEASURES = {
+    "repeat": int,
+    "status": str,
+    "rows": int,
+    "patterns": int,
+    "read_seconds": float,
+    "mine_seconds": float,
+    "compile_seconds": float,
+    "peak_host_bytes": int,
+    "peak_device_bytes": int,
+    "ran_on": str,
+    "message": str,
+    "versions": str,
+    "hardware": str,
+    "run": str,
+}
+
+
+class Sweep(TableResult):
+    """A row for each run: `miner`, `data`, the settings, and the MEASURES. `varied` names the grid's settings."""
+
+    noun = "run"
+    picture = "sweep"
+
+    def __init__(self, runs: list[dict[str, Any]], varied: list[str]) -> None:
+        settings = dict.fromkeys(key for run in runs for key in run if key not in MEASURES)
+        kinds = dict.fromkeys(settings, int) | {"miner": str, "data": str} | MEASURES
+        super().__init__(pa.table({key: _column([run.get(key) for run in runs], kind) for key, kind in kinds.items()}))
+        self.varied = varied
+
+    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+        memory = row["peak_host_bytes"] and row["peak_host_bytes"] >> 20
+        measures = {"patterns": row["patterns"], "read s": row["read_seconds"], "mine s": row["mine_seconds"], "host MiB": memory}
+        return {key: row[key] for key in (*self.varied, "status")} | measures
+
+
+def _column(values: list[Any], narrowest: type) -> pa.Array:
+    """Give a column the narrowest type that holds it: integers, floats or text."""
+    text = pa.array([None if value in (None, "") else str(value) for value in values], pa.string())
+    for kind in {int: [pa.int64(), pa.float64()], float: [pa.float64()], str: []}[narrowest]:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return text.cast(kind)
+    return text
+
+
+def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
+    """Read the runs that an earlier sweep saved, by their `run`."""
+    if not os.path.isfile(output.path) or not (file := File.load(output.path)).data:
+        return {}
+    try:
+        if output.format == "parquet":
+            rows = open_parquet(file).data.to_pylist()
+        elif output.format == "jsonl":
+            rows = [json.loads(line) for line in file.data.splitlines()]
+        else:
+            reader = csv.DictReader(io.StringIO(file.data.decode("utf-8-sig"), newline=""))
+            rows = [{key: value.removeprefix("'") for key, value in row.items()} for row in reader]
+        runs = {row["run"]: row for row in rows if row["status"] and row["miner"]}
+    except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
+        runs = {}
+    if not runs or len(runs) < len(rows):
+        raise OptionError(f"{output.path} exists, and isn't a sweep to resume; remove it, or choose another --output")
+    return runs

@@ -1,0 +1,38 @@
+import pytest
+from emulator import Emulator
+
+from gpumine.engine import spread
+from gpumine.engine.cpu import job, workspace
+from gpumine.engine.cuda import probe
+from gpumine.engine.rhythms import cells
+from gpumine.engine.seasons import search
+
+
+def use_emulator(monkeypatch, **limits):
+    emulator = Emulator(**limits)
+    monkeypatch.setattr(probe, "find_device", lambda: emulator)
+    monkeypatch.setattr(probe, "has_cupy", lambda: True)
+    return emulator
+
+
+@pytest.fixture(params=["cpu", "cramped", "emulator", "gpu"])
+def backend(request, monkeypatch):
+    """Keywords that choose a back end. `cramped` is the CPU with every budget and buffer tiny."""
+    if request.param == "cpu":
+        return {"device": "cpu", "threads": 1}
+    if request.param == "cramped":
+        monkeypatch.setattr(job, "EFFORT_PER_SECOND", 100_000)
+        monkeypatch.setattr(spread.Threads, "slices", (spread.FIRST_SLICE, 0.001))
+        monkeypatch.setattr(workspace, "_START", 8)
+        monkeypatch.setattr(workspace, "_OUTPUT_CODES", 16)
+        monkeypatch.setattr(cells, "_ROOM", 2)
+        monkeypatch.setattr(search, "CPU_BATCH", 16)
+        return {"device": "cpu", "threads": 3}
+    if request.param == "emulator":
+        use_emulator(monkeypatch, memory=1 << 20)
+        monkeypatch.setattr(cells, "_ROOM", 8)
+    elif isinstance(reason := probe.find_device(), str):
+        # A GPU that is present but refused is a failure, not a reason to skip.
+        assert "disagree" not in reason and "compil" not in reason.lower(), reason
+        pytest.skip(reason)
+    return {"device": "cuda"}

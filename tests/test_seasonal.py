@@ -1,0 +1,111 @@
+from datetime import datetime
+from itertools import groupby
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from support import EXAMPLES, rows, write
+
+import gpumine
+
+LAX = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:99"}
+
+
+def patterns(result):
+    found = {(tuple(e), tuple(r)): (n, [(s["first"], s["last"], s["granules"]) for s in seasons]) for e, r, n, seasons in rows(result)}
+    assert len(found) == len(result)
+    return found
+
+
+def some_thresholds(random):
+    nearest = int(random.integers(0, 9))
+    options = {name: int(random.integers(1, most)) for name, most in (("max_period", 4), ("min_density", 4), ("min_seasons", 4), ("max_length", 5))}
+    return options | {"distance": (nearest, nearest + int(random.integers(0, 25))), "epsilon": int(random.choice([0, 0, 1, 2])), "min_overlap": int(random.integers(0, 4))}
+
+
+def intervals(table):
+    return gpumine.read(pd.DataFrame(table, columns=["start", "end", "event", "granule"][: len(table[0])]), intervals=True)
+
+
+def test_worked_example(backend):
+    db = gpumine.read(EXAMPLES / "seasonal.csv", records=True)
+    result = gpumine.seasonal(db, granule="15min", max_period=2, min_density=3, distance="4:10", min_seasons=2, **backend)
+    found = patterns(result)
+    assert len(found) == 25
+    assert found[("C=1", "D=1"), ("contains",)][1] == found[("C=1", "F=1"), ("follows",)][1] == [(1, 3, 3), (11, 14, 3)]
+    assert found[("M=1", "I=1"), ("contains",)][1] == [(1, 6, 5), (10, 13, 3)]
+    assert (("M=1",), ()) not in found
+    season = next(row for row in result if row["events"] == ["C=1", "D=1"])["seasons"][0]
+    assert (season["start"], season["end"]) == (datetime(2024, 1, 1, 7), datetime(2024, 1, 1, 7, 45))
+    assert "max_length 3" in result.summary
+
+
+def test_random_intervals_with_repeats_and_ties(backend):
+    total = 0
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        count, options = int(random.choice([20, 64, 150])), some_thresholds(random)
+        drawn = zip(*(random.integers(0, most, 4 * count).tolist() for most in (7, 6, 3, count)), strict=True)
+        table = [(start, start + length, "abC"[event], granule - 3) for start, length, event, granule in drawn]
+        found = gpumine.seasonal(intervals(table), **options, **backend)
+        assert patterns(found) == oracle.seasonal(table, **options), options
+        assert gpumine.seasonal(intervals(table), **options, **backend, count=True) == len(found)
+        assert rows(found) == rows(gpumine.seasonal(intervals(table[::-1]), **options, device="cpu"))
+        total += len(found)
+    assert total > 500
+
+
+def test_random_readings(backend):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        size, options = int(random.integers(2, 5)), some_thresholds(random) | {"max_length": 3}
+        table = pd.DataFrame(random.choice(["x", "y", None], (90, 3), p=[0.55, 0.4, 0.05]), columns=["z", "a", "m"])
+        table = table.assign(t=range(90)).drop(index=[11, 40, 41])
+        expected = []
+        for name in "zam":
+            cells = [(t // size + 1, t - at, value, t) for at, (t, value) in enumerate(zip(table["t"], table[name].fillna(""), strict=True))]
+            for (granule, _, value), run in groupby(cells, lambda cell: cell[:3]):
+                times = [cell[3] for cell in run]
+                expected += [(times[0], times[-1] + 1, f"{name}={value}", granule)] * bool(value)
+        found = gpumine.seasonal(gpumine.read(table, time="t", records=True), granule=size, **options, **backend)
+        assert patterns(found) == oracle.seasonal(expected, **options, rank=lambda event: "zam".index(event[0]))
+
+
+def test_intervals_are_cut_at_borders(tmp_path):
+    cut = [(0, 10, "a", 1), (10, 20, "a", 2), (20, 25, "a", 3), (8, 10, "b", 1), (22, 30, "b", 3)]
+    for text in ("0,25,a\n8,10,b\n22,30,b\n", "Event;Start;End\nb;22;30\na;0;25\nb;8;10\n"):
+        found = gpumine.seasonal(gpumine.read(write(tmp_path, text), intervals=True), granule=10, **LAX)
+        assert patterns(found) == oracle.seasonal(cut, 1, 1, 1, (0, 99))
+        assert "3 granules" in found.summary
+
+
+def test_reads_like_a_sentence():
+    table = [(f"{y}-01-{d}", f"{y}-01-{d + 4}", name) for y in range(2020, 2024) for d, name in ((10, "damp"), (12, "cold"), (20, "flu"))]
+    found = gpumine.seasonal(intervals(table), granule="1mo", max_period=1, min_density=1, min_seasons=4, distance="1y:1y")
+    assert {"pattern": "damp overlaps cold, followed by flu", "seasons": 4, "when": "Jan", "support": 4} in found.shown()[0]
+
+
+def test_thresholds_as_durations_and_shares():
+    db = gpumine.read("sample:weather", bins=3)
+    plain = gpumine.seasonal(db, granule="1w", max_period=2, min_density=5, min_seasons=5, distance="30:50")
+    other = gpumine.seasonal(db, granule="1w", max_period="20d", min_density="1%", min_seasons=5, distance=("30w", "50w"))
+    assert rows(plain) == rows(other) != []
+    assert plain.levels["temperature=low"][1] < plain.levels["temperature=medium"][0]
+
+
+def test_granules_follow_the_wall_clock():
+    hours = pd.date_range("2024-03-29", "2024-04-02 23:00", freq="h", tz="Europe/Madrid")
+    found = gpumine.seasonal(pd.DataFrame({"late": hours.hour == 23}, hours), granule="1d", **LAX)
+    assert patterns(found) == {(("late",), ()): (5, [(1, 5, 5)])}
+    assert str(next(iter(found))["seasons"][0]["end"]) == "2024-04-03 00:00:00+02:00"
+
+
+def test_messages(tmp_path):
+    with pytest.raises(gpumine.InputError, match="line 2: the interval ends at '3', before it starts at '5'"):
+        gpumine.read(write(tmp_path, "1,2,a\n5,3,b\n"), intervals=True)
+    data = intervals([(0, 50, "a")])
+    for options, message in (({"distance": "9:4"}, "9:4 is backwards"), ({"granule": None}, "--granule is needed"), ({"max_length": 33}, "at most 32")):
+        with pytest.raises(gpumine.GpumineError, match=message):
+            gpumine.seasonal(data, **LAX | {"granule": 5} | options)
+    assert "no room for 4 seasons" in gpumine.seasonal(data, **LAX | {"granule": 5, "min_seasons": 4, "distance": "4:9"}).summary

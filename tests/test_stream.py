@@ -1,0 +1,129 @@
+import itertools
+import json
+import subprocess
+import tracemalloc
+from datetime import datetime, timedelta
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from support import EXAMPLES, GPUMINE, ROOT, command, dense, rows, scores, write
+
+import gpumine
+from gpumine.readers import lines
+
+START = datetime(2024, 1, 1)
+ANY = {"period": 1, "min_ps": 1}
+
+
+def spans(windows):
+    return [(each.first_row, each.last_row) for each in windows]
+
+
+def test_worked_example(backend):
+    found = gpumine.stream(EXAMPLES / "stream.tsv", window=5, batch=2, period=2, min_ps=2, rare_below=3, **backend)
+    expected = ["n o r s mn mo no mno", "n o s mn mo no nr or ms mno mnr mor nor mnor"]
+    assert [scores(each) for each in found] == [dict.fromkeys(names.split(), 2) for names in expected]
+
+
+@pytest.mark.parametrize("form", ["list", "iterator", "file"])
+def test_each_window_is_periodic_on_its_rows(backend, form, tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 50)
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        db = dense(random, int(random.integers(1, 70)), items=5)
+        sliding = {name: int(random.integers(1, most)) for name, most in (("window", 30), ("batch", 14), ("mine_every", 3))}
+        options = {"period": 12, "min_ps": 2, "rare_below": 9, "closed": seed % 2 == 0}
+        text = "".join("\t".join([str(time), *held]) + "\n" for time, held in db)
+        feed = {"list": db, "iterator": iter(db), "file": write(tmp_path, text)}[form]
+        found = list(gpumine.stream(feed, **sliding, **options, **backend, **{"time": "first"} if form == "file" else {}))
+        assert spans(found) == oracle.windows(len(db), **sliding)
+        for number, each in enumerate(found, 1):
+            expected = oracle.periodic(db[each.first_row - 1 : each.last_row], **options)
+            assert rows(each) == [(*row, number, each.first_row, each.last_row) for row in expected]
+
+
+@pytest.mark.parametrize("block", [40, 1 << 20])
+@pytest.mark.parametrize(
+    "options",
+    [{"item": "what"}, {"item": "what", "transaction": "id"}, {"item": "what", "resample": "3h"}, {"above": 4, "columns": "x"}, {"records": True, "columns": "what"},
+     {"item": "what", "value": "x", "above": 4, "resample": "2h"}, {"item": "what", "transaction": "id", "time": "row"}],
+)  # fmt: skip
+def test_tables_stream_as_they_read(tmp_path, monkeypatch, block, options):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block)
+    random = np.random.default_rng(0)
+    ids = np.cumsum(random.random(60) < 0.6)
+    table = pd.DataFrame({"t": START + pd.to_timedelta(ids // 2, "h"), "id": ids, "what": random.choice(["a", "b", "c\nd"], 60), "x": random.integers(0, 9, 60)})
+    whole = list(gpumine.read(table, **options))
+    for source in (write(tmp_path, table.to_csv(index=False)), table):
+        found = list(gpumine.stream(source, window=3, batch=2, period="100%", min_ps=1, **options))
+        assert spans(found) == oracle.windows(len(whole), 3, 2)
+        assert all(list(each.database) == whole[each.first_row - 1 : each.last_row] for each in found)
+
+
+@pytest.mark.parametrize("form", [list, iter])
+def test_durations(form):
+    feed = [(START + timedelta(hours=hour), ["a"]) for hour in (0, 1, 2, 2, 3, 9, 10)]
+
+    def cut(**sliding):
+        return spans(gpumine.stream(form(feed), period="1h", min_ps=1, **sliding))
+
+    # Windows of (end - 3h, end], for ends from 02:00 on. Those that end at 06:00 to 08:00 are empty.
+    assert cut(window="3h", batch="1h") == [(1, 4), (2, 5), (3, 5), (5, 5), (6, 5), (6, 5), (6, 5), (6, 6), (6, 7)]
+    assert cut(window="3h", batch=2) == [(1, 4), (6, 6), (6, 7)]
+    assert cut(window=3, batch="4h") == [(3, 5), (3, 5), (5, 7)]
+
+
+def test_changes():
+    feed = [(1, ["a"]), (2, ["a"]), (3, ["a", "b"]), (4, ["b"]), (5, ["b"])]
+    found = gpumine.stream(feed, window=2, batch=1, changes=True, **ANY)
+    assert [[(*row["items"], row["change"]) for row in each] for each in found] == [[("a", "appeared")], [], [("b", "appeared"), ("a", "vanished")], []]
+
+
+def test_an_item_that_a_window_lacks():
+    feed = [(1, ["a"]), (2, ["a"]), (3, ["b"]), (4, ["b"])]
+    assert list(gpumine.stream(iter(feed), window=2, batch=2, containing=["b"], count=True, **ANY)) == [0, 1]
+
+
+def test_an_iterator_is_never_read_ahead():
+    taken = itertools.count(1)
+    windows = gpumine.stream(((next(taken), ["a"]) for _ in itertools.count()), window=5, batch=2, **ANY)
+    assert spans(itertools.islice(windows, 2)) == [(1, 5), (3, 7)]
+    assert next(taken) == 8
+
+
+def test_a_pipe_is_answered_at_once():
+    arguments = "stream - --window 2 --batch 1 --period 1 --min-ps 1 --format jsonl --item i --time t -q".split()
+    with subprocess.Popen([*GPUMINE, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        for sent, last_row in (("t,i\n1,a\n2,a\n3,a\n", 2), ("4,a\n", 3)):
+            process.stdin.write(sent)
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["last_row"] == last_row
+        process.stdin.close()
+        assert json.loads(process.stdout.readline())["last_row"] == 4
+    assert process.returncode == 0
+
+
+def test_memory_follows_the_window():
+    def peak(rows):
+        tracemalloc.start()
+        sum(gpumine.stream(((t, ["a", f"new {t}"]) for t in range(rows)), window=500, batch=500, count=True, **ANY))
+        return (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
+
+    peak(1000)
+    assert peak(40_000) < 1.2 * peak(4000)
+
+
+@pytest.mark.parametrize(("fault", "message"), [("2\ta", "line 6: the time goes back from 4 to 2"), ("x\ta", "line 6: the timestamp 'x'")])
+def test_a_fault_leaves_earlier_windows_whole(tmp_path, fault, message):
+    path = write(tmp_path, f"1\ta\n2\ta\n\n3\ta\n4\ta\n{fault}\n9\ta\n")
+    done = command("stream", path, "--window", 2, "--batch", 2, "--period", 1, "--min-ps", 1, "-o", tmp_path / "out.csv")
+    assert done.returncode == 2 and message in done.stderr
+    assert pd.read_csv(tmp_path / "out.csv")["last_row"].tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("options", [{"bins": 3}, {"above": "p90"}, {"window": "5%"}, {"window": 0}, {"scheduler": "x"}])
+def test_refusals(options):
+    with pytest.raises(gpumine.OptionError):
+        gpumine.stream("sample:air", **{"window": 5} | options, **ANY)
