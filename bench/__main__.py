@@ -16,7 +16,9 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m bench", description="Time gpumine beside its peers, and check that they agree.")
+    parser = argparse.ArgumentParser(
+        "python -m bench", description="Time gpumine beside its peers, and check that they agree."
+    )
     parser.add_argument("data", type=Path, help="the folder of public data; docs/performance.md lists its files")
     parser.add_argument("sections", nargs="*", help=f"by default, all of: {', '.join(SECTIONS)}")
     arguments = parser.parse_args()

@@ -30,7 +30,14 @@ def ceiling(data, scratch):
     words = aligned(2048)
     words[:] = np.random.default_rng(0).integers(2**62, size=len(words))
     best = len(words) * 200_000 / timed(lambda: spin(words, 200_000))[0]
-    row = table(f"One thread beside this core's ceiling of {best / 1e9:.1f} billion words a second", "Transactions", "Candidates", "Time", "Billion words a second", "Of the ceiling")
+    row = table(
+        f"One thread beside this core's ceiling of {best / 1e9:.1f} billion words a second",
+        "Transactions",
+        "Candidates",
+        "Time",
+        "Billion words a second",
+        "Of the ceiling",
+    )
     for rows, items, length in ((3200, 60, 6), (65_536, 60, 5), (1_000_000, 60, 4)):
         # Every itemset up to that length passes, so the number of candidates is known.
         find = itemsets.finder(Problem(dense(rows, items, 0.7, 0)), Query(1, max_length=length), Machine("cpu", 1))

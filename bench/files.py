@@ -22,11 +22,17 @@ def example_table(layout, cells):
 
     if layout == "events":
         names = pa.array([f"product {number}" for number in range(1000)])
-        return pa.table({"time": times(np.arange(cells // 2) // 4 * 7), "item": names.take(random.zipf(1.3, cells // 2) % 1000)}), {"item": "item"}
+        return pa.table(
+            {"time": times(np.arange(cells // 2) // 4 * 7), "item": names.take(random.zipf(1.3, cells // 2) % 1000)}
+        ), {"item": "item"}
     if layout == "long readings":
         at = np.arange(cells // 3)
         columns = {"time": times(at // 20 * 60), "station": pa.array([f"station {n}" for n in range(20)]).take(at % 20)}
-        return pa.table(columns | {"value": random.normal(60, 15, len(at)).round(2)}), {"item": "station", "value": "value", "above": 75}
+        return pa.table(columns | {"value": random.normal(60, 15, len(at)).round(2)}), {
+            "item": "station",
+            "value": "value",
+            "above": 75,
+        }
     values = random.normal(60, 15, (49, cells // 50)).round(2)
     columns = {"time": times(np.arange(cells // 50) * 60)} | {f"sensor {n}": column for n, column in enumerate(values)}
     return pa.table(columns), {"above": 75}
@@ -34,13 +40,20 @@ def example_table(layout, cells):
 
 def reading(data, scratch):
     row = table("From a table file to a Database", "Layout, format", "Cells", "gpumine", "pyarrow's read", "Ratio")
-    formats = {"csv": (pyarrow.csv.write_csv, pyarrow.csv.read_csv), "parquet": (pyarrow.parquet.write_table, pyarrow.parquet.read_table)}
+    formats = {
+        "csv": (pyarrow.csv.write_csv, pyarrow.csv.read_csv),
+        "parquet": (pyarrow.parquet.write_table, pyarrow.parquet.read_table),
+    }
     for suffix, (write, read) in formats.items():
         for layout in ("readings", "long readings", "events"):
             for cells in (10**5, 10**7):
                 made, options = example_table(layout, cells)
                 path = scratch / f"table.{suffix}"
-                write(made, path, **{"write_options": pyarrow.csv.WriteOptions(quoting_style="none")} if suffix == "csv" else {})
+                write(
+                    made,
+                    path,
+                    **{"write_options": pyarrow.csv.WriteOptions(quoting_style="none")} if suffix == "csv" else {},
+                )
                 ours, theirs = timed(lambda: gpumine.read(path, **options))[0], timed(lambda: read(path))[0]
                 row(f"{layout}, {suffix}", cells, duration(ours), duration(theirs), ratio(ours, theirs))
 
@@ -55,15 +68,33 @@ def writing(data, scratch):
             same = found.to_arrow()
             theirs, _ = timed(lambda: pyarrow.parquet.write_table(same, other))
         else:  # pyarrow writes no JSON, so it writes those lines as a CSV column
-            parsing = pyarrow.csv.ParseOptions(delimiter="," if suffix == "csv" else "\t", quote_char='"' if suffix == "csv" else False)
-            same = pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(autogenerate_column_names=suffix != "csv"), parsing)
+            parsing = pyarrow.csv.ParseOptions(
+                delimiter="," if suffix == "csv" else "\t", quote_char='"' if suffix == "csv" else False
+            )
+            same = pyarrow.csv.read_csv(
+                path, pyarrow.csv.ReadOptions(autogenerate_column_names=suffix != "csv"), parsing
+            )
             theirs, _ = timed(lambda: pyarrow.csv.write_csv(same, other))
         agree(len(same), len(found), suffix)
         row(suffix, megabytes(path.stat().st_size), duration(ours), duration(theirs), ratio(ours, theirs))
         path.unlink()
 
-    row = table("Memory while writing a large answer from the command line", "Format", "Patterns", "Time", "Peak memory")
-    job = ("periodic", data / "benchmarks" / "chess.dat.gz", "--time", "row", "--period", 2, "--min-ps", 750, "--device", "cpu", "-q")
+    row = table(
+        "Memory while writing a large answer from the command line", "Format", "Patterns", "Time", "Peak memory"
+    )
+    job = (
+        "periodic",
+        data / "benchmarks" / "chess.dat.gz",
+        "--time",
+        "row",
+        "--period",
+        2,
+        "--min-ps",
+        750,
+        "--device",
+        "cpu",
+        "-q",
+    )
     count = int(peak_memory("-m", "gpumine", *job, "--count")[2])
     for suffix in ("csv", "parquet"):
         seconds, peak, _ = peak_memory("-m", "gpumine", *job, "-o", scratch / f"found.{suffix}")

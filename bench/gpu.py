@@ -10,6 +10,7 @@ from gpumine.engine import answers, itemsets
 from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query, Transactions
+from gpumine.engine.spread import in_order
 
 POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turns) {
     unsigned long long x = blockIdx.x * 977ull + threadIdx.x, sum = 0;
@@ -33,7 +34,7 @@ def mine(problem, query, device, listing):
     if not listing:
         return answers.count(find)
     parts = answers.Listing(find, all_cores(), 2**40).parts()
-    return sum(rows.count for rows in answers.in_order(lambda part: part(), parts, all_cores()))
+    return sum(rows.count for rows in in_order(lambda part: part(), parts, all_cores()))
 
 
 def gpu(data=None, scratch=None, jobs=JOBS):
@@ -41,13 +42,17 @@ def gpu(data=None, scratch=None, jobs=JOBS):
     if isinstance(device, str):
         print(f"\nThe GPU benchmark wasn't run: {device}.")
         return
-    row = table(f"{device.name} beside {all_cores()} cores", "Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster")
+    row = table(
+        f"{device.name} beside {all_cores()} cores", "Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster"
+    )
     for name, (rows, items, density, *lengths) in jobs.items():
         for clock, jitter in (("even", 0), ("jittered", 4)):
             problem = Problem(dense(rows, items, density, jitter), period=405)
             for listing, length in enumerate(lengths):
                 query = Query(int(rows * density ** (length + 0.5) * (1 - (1 - density**length) ** 40)))
-                (cpu, expected), (cuda, found) = (timed(lambda: mine(problem, query, where, listing), least=1) for where in ("cpu", "cuda"))
+                (cpu, expected), (cuda, found) = (
+                    timed(lambda: mine(problem, query, where, listing), least=1) for where in ("cpu", "cuda")
+                )
                 agree(found, expected, name)
                 row(name, clock, "list" if listing else "count", found, duration(cpu), duration(cuda), ratio(cpu, cuda))
     if hasattr(device.xp, "RawKernel"):
@@ -59,7 +64,10 @@ def _ceilings(device):
     source, target, spin = xp.ones(1 << 26, np.int64), xp.empty(1 << 26, np.int64), xp.RawKernel(POPCOUNTS, "spin")
     copying, _ = timed(lambda: (xp.copyto(target, source), device.fetch(target[:1])))
     counting, _ = timed(lambda: (spin((1 << 13,), (128,), (target, np.int32(10_000))), device.fetch(target[:1])))
-    print(f"\nThis GPU copies {2 * source.nbytes / copying / 1e9:,.0f} GB/s and counts {2**20 * 10_000 / counting / 1e9:,.0f} billion words a second.")
+    print(
+        f"\nThis GPU copies {2 * source.nbytes / copying / 1e9:,.0f} GB/s and counts "
+        f"{2**20 * 10_000 / counting / 1e9:,.0f} billion words a second."
+    )
 
 
 if __name__ == "__main__":

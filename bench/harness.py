@@ -60,7 +60,13 @@ def duration(seconds):
 def ratio(slower, faster):
     if slower is None:
         return ""
-    return f"{slower / faster:,.0f}x" if slower > 20 * faster else f"{slower / faster:.2f}x" if slower < 3 * faster else f"{slower / faster:.1f}x"
+    return (
+        f"{slower / faster:,.0f}x"
+        if slower > 20 * faster
+        else f"{slower / faster:.2f}x"
+        if slower < 3 * faster
+        else f"{slower / faster:.1f}x"
+    )
 
 
 def versus(ours, theirs):
@@ -74,7 +80,10 @@ def megabytes(size):
 def peak_memory(*arguments):
     """Run Python in a new process; give its seconds, its peak resident bytes and its stdout."""
     # Linux starts a child's peak at its parent's size, so a small process stands between.
-    between = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    between = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     command = [sys.executable, "-c", between, sys.executable, *map(str, arguments)]
     seconds, done = once(lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=ROOT))
     output, _, peak = done.stdout.strip().rpartition("\n")
@@ -101,4 +110,8 @@ def clocks(size):
     """Three clocks with a mean gap of about 10."""
     random = np.random.default_rng(0)
     bursts = random.choice([0, 4, 9, 16], size) + 800 * (np.arange(size) % 300 == 0)
-    return {"even": 10 * np.arange(size), "jittered": 10 * np.arange(size) + random.integers(-4, 5, size), "bursty": bursts.cumsum()}
+    return {
+        "even": 10 * np.arange(size),
+        "jittered": 10 * np.arange(size) + random.integers(-4, 5, size),
+        "bursty": bursts.cumsum(),
+    }

@@ -19,7 +19,9 @@ def pami(path, period, min_ps):
         miner = getattr(module, name)(str(path), min_ps, period, "\t")
         with contextlib.redirect_stdout(io.StringIO()):
             seconds, _ = once(miner.mine)
-        named = ((key.split("\t") if isinstance(key, str) else key, score) for key, score in miner.getPatterns().items())
+        named = (
+            (key.split("\t") if isinstance(key, str) else key, score) for key, score in miner.getPatterns().items()
+        )
         results.append((seconds, {(frozenset(filter(None, items)), score) for items, score in named}))
         del miner
     return min(results, key=lambda result: result[0])
@@ -39,7 +41,9 @@ def pyfim(lists, support, target="s", report="a"):
 
     gc.disable()  # or the collector would spend longer on the answer than pyfim does
     try:
-        runs = [timed(lambda f=f: f(lists, target=target, supp=-support, report=report)) for f in (fim.eclat, fim.fpgrowth)]
+        runs = [
+            timed(lambda f=f: f(lists, target=target, supp=-support, report=report)) for f in (fim.eclat, fim.fpgrowth)
+        ]
     finally:
         gc.enable()
     return min(runs, key=lambda run: run[0])

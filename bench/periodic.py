@@ -11,11 +11,22 @@ CPU = {"device": "cpu"}
 
 
 def pami(data, scratch):
-    row = table("From file to Arrow table, beside PAMI", "Data, period, min_ps", "Patterns", "gpumine", "PAMI", "Faster")
-    for name, period, min_ps in (("chess", 2, 1800), ("mushroom", 10, 800), ("T10I4D100K", 1500, 50), ("retail", 1500, 50)):
+    row = table(
+        "From file to Arrow table, beside PAMI", "Data, period, min_ps", "Patterns", "gpumine", "PAMI", "Faster"
+    )
+    for name, period, min_ps in (
+        ("chess", 2, 1800),
+        ("mushroom", 10, 800),
+        ("T10I4D100K", 1500, 50),
+        ("retail", 1500, 50),
+    ):
         path = fimi(data, name)
-        ours, found = timed(lambda: gpumine.periodic(gpumine.read(path, time="row"), period=period, min_ps=min_ps, **CPU).to_arrow())
-        theirs, expected = peers.pami(peers.write_for_pami(scratch / "pami.tsv", baskets(data, name)[1]), period, min_ps)
+        ours, found = timed(
+            lambda: gpumine.periodic(gpumine.read(path, time="row"), period=period, min_ps=min_ps, **CPU).to_arrow()
+        )
+        theirs, expected = peers.pami(
+            peers.write_for_pami(scratch / "pami.tsv", baskets(data, name)[1]), period, min_ps
+        )
         if theirs:
             agree(as_sets(found, "period_support"), expected, name)
         row(f"{name}, {period}, {min_ps}", len(found), *versus(ours, theirs))
@@ -45,30 +56,64 @@ def condensed(data, scratch):
     for name, min_ps in {"chess": 1600, "mushroom": 40, "connect": 30000, "accidents": 2000, "retail": 10}.items():
         (db, lists), cells = baskets(data, name), []
         for kind in ("closed", "maximal"):
-            ours, found = timed(lambda: gpumine.periodic(db, period="100%", min_ps=min_ps, **{kind: True}, **CPU).to_arrow())
+            ours, found = timed(
+                lambda: gpumine.periodic(db, period="100%", min_ps=min_ps, **{kind: True}, **CPU).to_arrow()
+            )
             theirs, expected = peers.pyfim(lists, min_ps + 1, target=kind[0])
             if expected:
                 agree(*(peers.without_universal(each, len(db)) for each in (as_sets(found, "support"), expected)), name)
             cells += [len(found), *versus(ours, theirs)]
         row(f"{name}, {min_ps}", *cells)
     db = baskets(data, "connect")[0]
-    print(f"\n`--top 100` on connect, at a period of 5: {duration(timed(lambda: gpumine.periodic(db, period=5, top=100, **CPU).to_arrow())[0])}.")
+    print(
+        "\n`--top 100` on connect, at a period of 5: "
+        f"{duration(timed(lambda: gpumine.periodic(db, period=5, top=100, **CPU).to_arrow())[0])}."
+    )
 
 
 def engine(data, scratch):
     row = table("Threads, counting", "Data, period, min_ps", "Patterns", "One thread", "Two", "Faster")
     for name, period, min_ps in (("chess", 2, 400), ("accidents", 20, 300)):
         db = baskets(data, name)[0]
-        (one, count), (two, again) = (timed(lambda: gpumine.periodic(db, period=period, min_ps=min_ps, count=True, threads=t, **CPU)) for t in (1, 2))
+        (one, count), (two, again) = (
+            timed(lambda: gpumine.periodic(db, period=period, min_ps=min_ps, count=True, threads=t, **CPU))
+            for t in (1, 2)
+        )
         agree(count, again, name)
         row(f"{name}, {period}, {min_ps}", count, duration(one), duration(two), ratio(one, two))
 
-    row = table("Uneven timestamps, one thread", "Data, period in rows, min_ps", "Task", "Even", "Jittered", "Slower", "Bursty", "Slower")
+    row = table(
+        "Uneven timestamps, one thread",
+        "Data, period in rows, min_ps",
+        "Task",
+        "Even",
+        "Jittered",
+        "Slower",
+        "Bursty",
+        "Slower",
+    )
     for name, rows, min_ps in (("chess", 2, 1200), ("chess", 20, 1200), ("chess", 200, 1200), ("accidents", 20, 1500)):
         db = baskets(data, name)[0]
         for task, options in (("count", {"count": True}), ("measure all", {"count": True, "rare_below": 10**9})):
             even, jittered, bursty = (
-                timed(lambda: gpumine.periodic(replace(db, stamps=Stamps(times)), period=10 * rows + 5, min_ps=min_ps, threads=1, **options, **CPU))[0]
+                timed(
+                    lambda: gpumine.periodic(
+                        replace(db, stamps=Stamps(times)),
+                        period=10 * rows + 5,
+                        min_ps=min_ps,
+                        threads=1,
+                        **options,
+                        **CPU,
+                    )
+                )[0]
                 for times in clocks(len(db)).values()
             )
-            row(f"{name}, {rows}, {min_ps}", task, duration(even), duration(jittered), ratio(jittered, even), duration(bursty), ratio(bursty, even))
+            row(
+                f"{name}, {rows}, {min_ps}",
+                task,
+                duration(even),
+                duration(jittered),
+                ratio(jittered, even),
+                duration(bursty),
+                ratio(bursty, even),
+            )

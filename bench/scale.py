@@ -38,7 +38,17 @@ def cluster(data, scratch):
         with _Simulated(32, delay) as simulated:
             agree((count, count), (again, miner(db, count=True, device="cpu", threads=32, **thresholds)), name)
         sizes = simulated.sizes
-        row(name, count, duration(one), duration(two), ratio(one, two), len(sizes), duration(statistics.median(sizes)), duration(max(sizes)), ratio(one, simulated.now))
+        row(
+            name,
+            count,
+            duration(one),
+            duration(two),
+            ratio(one, two),
+            len(sizes),
+            duration(statistics.median(sizes)),
+            duration(max(sizes)),
+            ratio(one, simulated.now),
+        )
     print(f"\nThe projection takes a task's round trip to be {duration(delay)}, as measured here.")
 
 
@@ -96,7 +106,15 @@ print(len(found), read - started, time.perf_counter() - read)
 
 
 def growth(data, scratch):
-    row = table("Generated T10I4 baskets, at a period of 1500 and min_ps 0.05%", "Transactions", "Generate", "Patterns", "Read", "Mine", "Peak memory")
+    row = table(
+        "Generated T10I4 baskets, at a period of 1500 and min_ps 0.05%",
+        "Transactions",
+        "Generate",
+        "Patterns",
+        "Read",
+        "Mine",
+        "Peak memory",
+    )
     for rows in (10**5, 10**6, 10**7):
         gpumine.generate("baskets", output=scratch / "quest.tsv", rows=1000)
         making, _ = once(lambda: gpumine.generate("baskets", output=scratch / "quest.tsv", rows=rows))

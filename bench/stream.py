@@ -29,19 +29,40 @@ def stream(data, scratch):
         lists = baskets(data, name)[1]
         for window, share in zip(windows, shares, strict=True):
             period, min_ps = (window - 1) * percent // 100, -(-(window - 1) * share // 10000)
-            options = {"window": window, "batch": batch, "mine_every": every, "period": period, "min_ps": min_ps, "device": "cpu"}
-            seconds, sizes = timed(lambda: [len(each.to_arrow()) for each in gpumine.stream(fimi(data, name), time="row", **options)], least=1)
+            options = {
+                "window": window,
+                "batch": batch,
+                "mine_every": every,
+                "period": period,
+                "min_ps": min_ps,
+                "device": "cpu",
+            }
+            seconds, sizes = timed(
+                lambda: [len(each.to_arrow()) for each in gpumine.stream(fimi(data, name), time="row", **options)],
+                least=1,
+            )
             delays, answers = _live(lists[: window + 20 * batch * every], options)
             # PAMI takes seconds for each window, so it gets the first, a middle and the last of those.
             theirs = []
             for first, found in (answers[0], answers[len(answers) // 2], answers[-1]):
-                taken, expected = peers.pami(peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first), period, min_ps)
+                taken, expected = peers.pami(
+                    peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first), period, min_ps
+                )
                 if taken:
                     agree(as_sets(found, "period_support"), expected, name)
                     theirs.append(taken)
             each, mean = seconds / len(sizes), statistics.mean(theirs) if theirs else None
             rate = int(float(f"{len(lists) / seconds:.3g}"))
-            row(f"{name}, {window}, {share / 100:g}%", len(sizes), sizes[0], rate, duration(statistics.median(delays)), duration(each), duration(mean), ratio(mean, each))
+            row(
+                f"{name}, {window}, {share / 100:g}%",
+                len(sizes),
+                sizes[0],
+                rate,
+                duration(statistics.median(delays)),
+                duration(each),
+                duration(mean),
+                ratio(mean, each),
+            )
 
     row = table("A stream in which every row brings a new item", "Rows", "Time", "Peak memory")
     for rows in (10**6, 10**7):

@@ -89,7 +89,9 @@ class Stamps:
         """Give some of the times in their own clock. Arrow has no type for changing offsets: those lose theirs."""
         clock, ticks = self.clock, self.ticks[index]
         if clock.dated:
-            return pa.array(ticks if clock.zone else self.local[index], pa.timestamp(UNITS[clock.digits], clock.zone or None))
+            return pa.array(
+                ticks if clock.zone else self.local[index], pa.timestamp(UNITS[clock.digits], clock.zone or None)
+            )
         if clock.digits and len(self) and max(-self.ticks[0], self.ticks[-1]) >= 10**15:  # more than a float holds
             return pa.array(ticks).cast(pa.decimal128(38)).view(pa.decimal128(38, clock.digits))
         return pa.array(clock.wall(ticks))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gpumine.clock import MOST_TICKS, Clock, Stamps
 from gpumine.engine.jit import kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.engine.query import UNLIMITED, Transactions
 from gpumine.engine.root import rows_with
 from gpumine.errors import LimitError, OptionError
@@ -23,7 +24,7 @@ class Cells(NamedTuple):
     Codes index `names`. A code of -1 or a null name is no item, and both may repeat.
     """
 
-    offsets: np.ndarray
+    offsets: Any  # an array, or a range if all rows are as long
     codes: np.ndarray
     names: pa.Array
 
@@ -35,7 +36,9 @@ def stacked(parts: Sequence[Cells]) -> Cells:
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
     codes = [np.where(part.codes < 0, -1, part.codes + first) for part, first in zip(parts, firsts, strict=False)]
-    return Cells(np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts]))
+    return Cells(
+        np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,17 +144,18 @@ def item_name(item: Any) -> str:
     return str(int(item)) if isinstance(item, float | np.floating) and item.is_integer() else str(item)
 
 
-def assemble(stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False, **details: Any) -> Database:
+def assemble(
+    stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False, **details: Any
+) -> Database:
     """Sort rows by time, name each item once, and count it once in a transaction.
 
     Rows that have the same value in `groups` are pooled, at the earliest of their times.
     """
     if max(len(stamps), len(cells.codes)) >= UNLIMITED:
         raise LimitError(f"a database holds at most {UNLIMITED - 1:,} transactions, and as many item occurrences")
-    if int(stamps.ticks.max()) - int(stamps.ticks.min()) > MOST_TICKS:
-        raise LimitError("the timestamps span more than 2**63 of their finest unit; round them")
     order, bounds = _arrange(stamps.ticks, groups)
-    raw = np.require(cells.codes, np.int32, "CW")
+    raw = np.require(cells.codes, np.int32, "C").view()
+    raw.flags.writeable = False  # as Arrow's are, so that one compiled kernel serves both
     used = np.zeros(len(cells.names) + 1, bool)
     _mark(raw, used)
     places = np.flatnonzero(used[:-1])
@@ -162,23 +166,31 @@ def assemble(stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, col
     fresh[1:] = pc.not_equal(names[1:], names[:-1]).to_numpy(zero_copy_only=False)
     renamed = np.full(len(used), -1, np.int32)
     renamed[places] = np.cumsum(fresh) - 1
-    offsets, codes = np.empty(len(bounds), np.int64), np.empty(len(raw) + 1, np.int32)
-    _gather((np.require(cells.offsets, np.int64, "CW"), raw, renamed, order, bounds, offsets, codes))
-    stamps = stamps[order[bounds[:-1]]]
-    return Database(stamps, offsets, codes[: offsets[-1]], names.filter(fresh), places[fresh] if columnar else None, **details)
+    offsets, codes = empty(len(bounds), np.int64), empty(len(raw) + 1, np.int32)
+    width = cells.offsets.step if isinstance(cells.offsets, range) else 0
+    _gather(
+        (np.require([] if width else cells.offsets, np.int64, ["C", "W"]), raw, renamed, order, bounds, offsets, codes),
+        width,
+    )
+    stamps = stamps[order[bounds[:-1]] if len(order) else bounds[:-1]]
+    if int(stamps.ticks[-1]) - int(stamps.ticks[0]) > MOST_TICKS:
+        raise LimitError("the timestamps span more than 2**63 of their finest unit; round them")
+    return Database(
+        stamps, offsets, codes[: offsets[-1]], names.filter(fresh), places[fresh] if columnar else None, **details
+    )
 
 
 def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Order the rows, and find where in that order each transaction starts."""
+    """Order the rows, and find where in that order each transaction starts. No order means as they are."""
     in_order = bool((ticks[1:] >= ticks[:-1]).all())
-    order = np.arange(len(ticks)) if in_order else np.argsort(ticks, kind="stable")
+    order = np.empty(0, np.int64) if in_order else np.argsort(ticks, kind="stable")
     if groups is None:
         return order, np.arange(len(ticks) + 1)
     keys = groups if in_order else groups[order]
-    if (keys[1:] < keys[:-1]).any():
+    if groups is not ticks and (keys[1:] < keys[:-1]).any():
         keys = pc.dictionary_encode(pa.array(keys)).indices.to_numpy()  # numbered as they first appear
         together = np.argsort(keys, kind="stable")
-        order, keys = order[together], keys[together]
+        order, keys = together if in_order else order[together], keys[together]
     return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
 
 
@@ -189,7 +201,7 @@ def _mark(codes: Any, used: Any) -> None:
 
 
 @kernel
-def _gather(arrays: Any) -> None:
+def _gather(arrays: Any, width: int) -> None:
     starts, raw, _, order, bounds, offsets, codes = spans(arrays)
     renamed = arrays[2]
     last_seen = np.full(len(renamed), -1, np.int32)
@@ -197,7 +209,8 @@ def _gather(arrays: Any) -> None:
     for transaction in range(len(bounds) - 1):
         last_seen[-1] = transaction  # so that -1 is always a repeat
         for place in range(bounds[transaction], bounds[transaction + 1]):
-            for at in range(starts[order[place]], starts[order[place] + 1]):
+            row = order[place] if len(order) else place
+            for at in range(row * width if width else starts[row], (row + 1) * width if width else starts[row + 1]):
                 codes[used] = code = renamed[raw[at]]
                 used += last_seen[code] != transaction
                 last_seen[code] = transaction

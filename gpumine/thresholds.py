@@ -66,7 +66,9 @@ class Amount:
         if self.is_duration and not clock.dated:
             raise self.refuse("the timestamps are plain numbers, so give a plain number rather than a duration")
         if clock.dated and not self.unit and self.value:
-            raise self.refuse(f"the timestamps are date-times, so give a unit, as in {self}s, {self}min, {self}h or {self}d")
+            raise self.refuse(
+                f"the timestamps are date-times, so give a unit, as in {self}s, {self}min, {self}h or {self}d"
+            )
         if self.unit == "mo":
             raise self.refuse("months and years vary in length, so give this in days, as in 30d")
         return self.value * clock.per_unit
@@ -94,7 +96,9 @@ def amount(value: Any, option: str) -> Amount:
         raise given.refuse("write min for minutes or mo for months")
     kinds = {_UNITS.get(unit, ("?",))[0] for _, unit in terms}
     if not terms or "?" in kinds or (len(terms) > 1 and not kinds <= {"s", "w"}):
-        raise given.refuse("expected a number (50), a percentage (5%) or, for time, a duration (90s, 15min, 2h, 1d, 1w)")
+        raise given.refuse(
+            "expected a number (50), a percentage (5%) or, for time, a duration (90s, 15min, 2h, 1d, 1w)"
+        )
     total = sum((Fraction(number) * _UNITS[unit][1] for number, unit in terms), Fraction(0))
     return Amount(total, min(kinds), option, text)
 

@@ -113,7 +113,9 @@ def seasons(granules, max_period, min_density, distance):
     return max(chains, key=len, default=[])
 
 
-def seasonal(intervals, max_period, min_density, min_seasons, distance, max_length=3, epsilon=0, min_overlap=0, rank=str):
+def seasonal(
+    intervals, max_period, min_density, min_seasons, distance, max_length=3, epsilon=0, min_overlap=0, rank=str
+):
     """`intervals` are (start, end, event, granule). Maps (events, relations) to (support, seasons)."""
     by_granule, supporting = {}, {}
     for *instance, granule in intervals:
@@ -125,5 +127,7 @@ def seasonal(intervals, max_period, min_density, min_seasons, distance, max_leng
             if all(name == "follows" or (name and not same) for name, same in pairs):
                 pattern = tuple(each[2] for each in chosen), tuple(name for name, _ in pairs)
                 supporting.setdefault(pattern, set()).add(granule)
-    found = {p: (len(granules), seasons(granules, max_period, min_density, distance)) for p, granules in supporting.items()}
+    found = {
+        p: (len(granules), seasons(granules, max_period, min_density, distance)) for p, granules in supporting.items()
+    }
     return {pattern: each for pattern, each in found.items() if len(each[1]) >= min_seasons}

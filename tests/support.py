@@ -43,20 +43,28 @@ def clock(random, size):
 
 def dense(random, size, items=6):
     """Items of mixed density, some in spells, some implied by others and some in every row."""
-    present = random.random((size, items)) < random.choice([0.02, 0.3, 0.6, 0.9, 1.0], items, p=[0.1, 0.3, 0.3, 0.25, 0.05])
+    present = random.random((size, items)) < random.choice(
+        [0.02, 0.3, 0.6, 0.9, 1.0], items, p=[0.1, 0.3, 0.3, 0.25, 0.05]
+    )
     for item in range(items):
         if random.random() < 0.25:
             present[:, item] |= present[:, random.integers(items)]
         if random.random() < 0.2:
             present[:, item] &= (np.arange(size) // random.integers(1, size + 1)) % 2 == 0
-    return [(time, [chr(97 + item) for item in np.flatnonzero(row)]) for time, row in zip(clock(random, size), present, strict=True)]
+    return [
+        (time, [chr(97 + item) for item in np.flatnonzero(row)])
+        for time, row in zip(clock(random, size), present, strict=True)
+    ]
 
 
 def sparse(random, size, items=400):
     """A few hubs, and many rare items that come in bundles."""
     bundles = [random.integers(0, items, random.integers(1, 4)).tolist() for _ in range(items)]
     picks = zip(clock(random, size), random.integers(0, items, size), random.random((size, 3)), strict=True)
-    return [(time, [f"i{i}" for i in bundles[pick]] + [f"h{h}" for h in np.flatnonzero(hubs < 0.4)]) for time, pick, hubs in picks]
+    return [
+        (time, [f"i{i}" for i in bundles[pick]] + [f"h{h}" for h in np.flatnonzero(hubs < 0.4)])
+        for time, pick, hubs in picks
+    ]
 
 
 def write(folder, text, name="data.csv", encoding="utf-8"):

@@ -35,7 +35,12 @@ def test_spellings_of_one_file(tmp_path, text):
 
 def test_sources(tmp_path):
     first, second = write(tmp_path, "4\tb\n", "one.tsv"), write(tmp_path, "1\ta\tb\n2\n", "two.tsv")
-    for source in ([first, str(second)], str(tmp_path / "*.tsv"), io.StringIO("1 a b\n2\n4 b"), io.BytesIO(b"1 a b\n2\n4 b")):
+    for source in (
+        [first, str(second)],
+        str(tmp_path / "*.tsv"),
+        io.StringIO("1 a b\n2\n4 b"),
+        io.BytesIO(b"1 a b\n2\n4 b"),
+    ):
         assert list(gpumine.read(source)) == CLEAN
 
 
@@ -96,10 +101,18 @@ def test_a_missing_file_or_a_folder(tmp_path):
 
 def test_pairs():
     assert list(gpumine.read(iter([(4, {"b"}), (1, ("b", "a")), (2, None)]))) == CLEAN
-    assert scores(gpumine.periodic([(1, ["a", np.nan]), (2, ["a", float("nan"), None])], period=1, min_ps=1)) == {"a": 1}
+    assert scores(gpumine.periodic([(1, ["a", np.nan]), (2, ["a", float("nan"), None])], period=1, min_ps=1)) == {
+        "a": 1
+    }
     assert gpumine.read([(1, [7, 8.0]), (2, ["7"])]).items == ["7", "8"]
     assert gpumine.read([["a", "b"], ["c"]], time="row").times == [1, 2]
-    for wrong, message in (([], "no transactions"), ([(1, "bread")], "give a list"), ([(None, ["a"])], "row 1.*missing"), ([[1, 2, 3]], "pair"), (7, "not int")):
+    for wrong, message in (
+        ([], "no transactions"),
+        ([(1, "bread")], "give a list"),
+        ([(None, ["a"])], "row 1.*missing"),
+        ([[1, 2, 3]], "pair"),
+        (7, "not int"),
+    ):
         with pytest.raises(gpumine.InputError, match=message):
             gpumine.read(wrong)
 
@@ -113,7 +126,12 @@ def test_matrices(form):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(([[2, 0]],), "quantity"), (([1, 0],), "matrix"), (([[1, 0]], [1, 2]), "2 times"), (([[1, 0]], None, "aa"), "1 distinct")],
+    [
+        (([[2, 0]],), "quantity"),
+        (([1, 0],), "matrix"),
+        (([[1, 0]], [1, 2]), "2 times"),
+        (([[1, 0]], None, "aa"), "1 distinct"),
+    ],
 )
 def test_bad_matrices(arguments, message):
     with pytest.raises(gpumine.InputError, match=message):

@@ -89,7 +89,9 @@ def test_a_closed_pipe_ends_quietly(vast):
 def test_stopping_while_writing_leaves_the_old_file(tmp_path, vast, stop):
     old = write(tmp_path, "old", "found.parquet")
     with subprocess.Popen([*vast, "-o", old], stderr=subprocess.PIPE, cwd=ROOT) as process:
-        while process.poll() is None and not any(os.path.getsize(part) > 1000 for part in tmp_path.glob(".*.part") if time.sleep(0.01) or part.exists()):
+        while process.poll() is None and not any(
+            os.path.getsize(part) > 1000 for part in tmp_path.glob(".*.part") if time.sleep(0.01) or part.exists()
+        ):
             time.sleep(0.01)
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate(timeout=30)[1]
@@ -101,7 +103,12 @@ def test_stopping_while_writing_leaves_the_old_file(tmp_path, vast, stop):
 @pytest.mark.parametrize("name", ["found.csv", "found.parquet"])
 def test_a_full_disk(tmp_path, vast, name):
     old = write(tmp_path, "old", name)
-    done = command(*vast[len(GPUMINE) :], "-o", old, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 21, 1 << 21)))
+    done = command(
+        *vast[len(GPUMINE) :],
+        "-o",
+        old,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 21, 1 << 21)),
+    )
     assert (done.returncode, old.read_text(), list(tmp_path.glob(".*"))) == (1, "old", [])
     assert done.stderr == f"gpumine: can't write {old}: File too large\n"
 

@@ -22,7 +22,9 @@ def client():
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     paths = {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, env=paths, **places) as local,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, env=paths, **places
+        ) as local,
         distributed.Client(local, set_as_default=False) as connected,
     ):
         yield connected
@@ -33,9 +35,13 @@ def short_slices(monkeypatch):
     monkeypatch.setattr(cluster.Cluster, "slices", (0.0002, 0.0005))
 
 
-@pytest.mark.parametrize("options", [{}, {"closed": True}, {"maximal": True}, {"top": 50, "min_length": 3}, {"count": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"closed": True}, {"maximal": True}, {"top": 50, "min_length": 3}, {"count": True}]
+)
 def test_periodic(client, options):
-    local, remote = (gpumine.periodic(MATRIX, period=3, min_ps=150, **options, **where) for where in ({}, {"client": client}))
+    local, remote = (
+        gpumine.periodic(MATRIX, period=3, min_ps=150, **options, **where) for where in ({}, {"client": client})
+    )
     assert remote == local if "count" in options else remote.to_arrow() == local.to_arrow()
 
 
@@ -83,7 +89,10 @@ def test_workers_use_their_gpus(client):
     with_gpu = next(iter(client.nthreads()))
     client.run(install, True, workers=[with_gpu])
     try:
-        for miner, data, options in ((gpumine.periodic, MATRIX, {"period": 3, "min_ps": 420}), (gpumine.seasonal, gpumine.read("sample:weather", bins=3), SEASONS)):
+        for miner, data, options in (
+            (gpumine.periodic, MATRIX, {"period": 3, "min_ps": 420}),
+            (gpumine.seasonal, gpumine.read("sample:weather", bins=3), SEASONS),
+        ):
             assert rows(miner(data, client=client, **options)) == rows(miner(data, **options))
         assert client.run(lambda: gpumine.engine.cuda.probe.emulator.launches, workers=[with_gpu])[with_gpu] > 0
     finally:
@@ -100,7 +109,10 @@ def test_a_worker_killed_mid_run(client, monkeypatch):
         return taken[-1]
 
     monkeypatch.setattr(cluster.Cluster, "take", take_then_kill)
-    assert gpumine.periodic(MATRIX, period=3, min_ps=60, client=client).to_arrow() == gpumine.periodic(MATRIX, period=3, min_ps=60).to_arrow()
+    assert (
+        gpumine.periodic(MATRIX, period=3, min_ps=60, client=client).to_arrow()
+        == gpumine.periodic(MATRIX, period=3, min_ps=60).to_arrow()
+    )
     assert len(taken) > 12
     client.wait_for_workers(2)
 

@@ -30,7 +30,11 @@ def test_running_out_of_memory_means_smaller_batches(monkeypatch):
     roomy = use_emulator(monkeypatch)
     expected = rows(gpumine.periodic(DB, **OPTIONS, device="cuda"))
     cramped = use_emulator(monkeypatch, largest=1500)
-    assert rows(gpumine.periodic(DB, **OPTIONS, device="cuda")) == expected == rows(gpumine.periodic(DB, **OPTIONS, device="cpu"))
+    assert (
+        rows(gpumine.periodic(DB, **OPTIONS, device="cuda"))
+        == expected
+        == rows(gpumine.periodic(DB, **OPTIONS, device="cpu"))
+    )
     assert cramped.launches > 2 * roomy.launches
     assert roomy.launches < 100 < len(expected)  # whole levels at once
 
@@ -48,7 +52,10 @@ def test_auto_takes_the_gpu_only_for_long_dense_jobs(monkeypatch):
     monkeypatch.setattr(machine, "HEAD_START", -1)
     long = gpumine.periodic(DB, **OPTIONS)
     assert "cuda (emulator)" in long.summary and rows(long) == rows(short)
-    assert "sparse data suits the CPU" in gpumine.periodic(sparse(np.random.default_rng(0), 2000), period=999, min_ps=1).summary
+    assert (
+        "sparse data suits the CPU"
+        in gpumine.periodic(sparse(np.random.default_rng(0), 2000), period=999, min_ps=1).summary
+    )
     monkeypatch.setattr(probe, "find_device", lambda: "no driver")
     fallen_back = gpumine.periodic(DB, **OPTIONS)
     assert "(no driver)" in fallen_back.summary and rows(fallen_back) == rows(short)

@@ -18,7 +18,9 @@ def test_worked_examples(backend):
     def every(data, period, min_support):
         return spelt(gpumine.cycles(data, period=period, min_support=min_support, all=True, **backend))
 
-    assert every(EXAMPLES / "cycles.tsv", 4, 3) == {"a***": 5} | dict.fromkeys("*b** **d* ***d ab** a*d* a**d *bd* abd*".split(), 3)
+    assert every(EXAMPLES / "cycles.tsv", 4, 3) == {"a***": 5} | dict.fromkeys(
+        "*b** **d* ***d ab** a*d* a**d *bd* abd*".split(), 3
+    )
     assert set(every("abcabjefghij", 3, 2)) == {"a**", "*b*", "**j", "ab*"}
     assert len(every("cabacabdcabccabb", 4, 4)) == 7
     assert spelt(gpumine.cycles("abcadcaec", period=3, min_support=3, **backend)) == {"a*c": 3}
@@ -27,11 +29,16 @@ def test_worked_examples(backend):
 def test_random_sequences(backend):
     for seed in range(25):
         random = np.random.default_rng(seed)
-        steps = [set(random.choice(list("abc"), random.choice(3, p=[0.2, 0.65, 0.15])).tolist()) for _ in range(random.integers(12, 40))]
+        steps = [
+            set(random.choice(list("abc"), random.choice(3, p=[0.2, 0.65, 0.15])).tolist())
+            for _ in range(random.integers(12, 40))
+        ]
         support = Fraction(int(random.integers(1, 9)), 10) if seed % 2 else int(random.integers(1, 5))
         options = {"min_support": f"{support * 100}%" if seed % 2 else support, **backend}
         period = int(random.integers(1, 6))
-        assert rows(gpumine.cycles(steps, period=period, **options)) == oracle.cycles(steps, period, support, maximal=True)
+        assert rows(gpumine.cycles(steps, period=period, **options)) == oracle.cycles(
+            steps, period, support, maximal=True
+        )
         assert rows(gpumine.cycles(steps, period=period, all=True, **options)) == oracle.cycles(steps, period, support)
         for longest in (None, 2):
             expected = [row for p in range(2, 7) for row in oracle.cycles(steps, p, support, max_length=longest or 1)]
@@ -40,7 +47,9 @@ def test_random_sequences(backend):
             assert gpumine.cycles(steps, period="2:6", max_length=longest, count=True, **options) == len(expected)
 
 
-@pytest.mark.parametrize(("share", "periods"), [(80, range(2, 40)), (30, range(60, 70)), (70, range(505, 520)), (100, range(1090, 1101))])
+@pytest.mark.parametrize(
+    ("share", "periods"), [(80, range(2, 40)), (30, range(60, 70)), (70, range(505, 520)), (100, range(1090, 1101))]
+)
 def test_the_scan_of_single_cells(backend, share, periods):
     random = np.random.default_rng(share)
     symbols = np.where(random.random(2200) < 0.3, 0, random.integers(1, 30, 2200))
@@ -63,8 +72,14 @@ def test_a_missing_step_keeps_its_place():
 def test_the_clock_survives_daylight_saving():
     hours = pd.date_range("2024-03-04", "2024-04-28 23:00", freq="h", tz="Europe/Madrid")
     table = pd.DataFrame({"bus": hours.hour == 8, "bin": (hours.hour == 6) & (hours.day_of_week == 0)}, hours)
-    assert gpumine.cycles(table, period="1d", min_support="100%").shown()[0] == [{"period": "1d", "cycle": "08:00 bus", "support": "56 of 56"}]
-    assert gpumine.cycles(table, period="1w", min_support="100%").shown()[0][0]["cycle"].startswith("Mon 06:00 bin, Mon 08:00 bus, Tue")
+    assert gpumine.cycles(table, period="1d", min_support="100%").shown()[0] == [
+        {"period": "1d", "cycle": "08:00 bus", "support": "56 of 56"}
+    ]
+    assert (
+        gpumine.cycles(table, period="1w", min_support="100%")
+        .shown()[0][0]["cycle"]
+        .startswith("Mon 06:00 bin, Mon 08:00 bus, Tue")
+    )
 
 
 def test_months():
@@ -81,12 +96,18 @@ def test_with_no_period_the_best_is_taken():
 
 def test_tracks(tmp_path):
     days = [f"2024-01-{day:02}" for day in range(1, 11)]
-    points = [(40.0 + (hour > 8) / 10, 116.0 + (hour > 8) / 5, day, f"{hour:02}:00:00") for day in days for hour in (0, 9, 23)]
+    points = [
+        (40.0 + (hour > 8) / 10, 116.0 + (hour > 8) / 5, day, f"{hour:02}:00:00") for day in days for hour in (0, 9, 23)
+    ]
     (tmp_path / "trips").mkdir()
-    write(tmp_path / "trips", "preamble\n" * 6 + "".join(f"{a},{b},0,1,2,{d},{t}\r\n" for a, b, d, t in points), "a.plt")
+    write(
+        tmp_path / "trips", "preamble\n" * 6 + "".join(f"{a},{b},0,1,2,{d},{t}\r\n" for a, b, d, t in points), "a.plt"
+    )
     table = pd.DataFrame(points, columns=["north", "east", "date", "time"])
     for db in (gpumine.read(tmp_path, grid=10), gpumine.read(table, lat="north", lon="east", grid=10)):
-        assert rows(gpumine.cycles(db, period="1d", min_support=10)) == [(24, [0, 9, 23], ["r0c0", "r9c9", "r9c9"], 10, 10)]
+        assert rows(gpumine.cycles(db, period="1d", min_support=10)) == [
+            (24, [0, 9, 23], ["r0c0", "r9c9", "r9c9"], 10, 10)
+        ]
         assert db.grid.centre("r9c9") == pytest.approx((40.095, 116.19))
     with pytest.raises(gpumine.InputError, match=r"row 1.*isn't a latitude"):
         gpumine.read(table, lat="east", lon="north", grid=10)

@@ -14,10 +14,14 @@ from gpumine.results.writers import Output
 PERIODIC = EXAMPLES / "periodic.tsv"
 
 
-@pytest.mark.parametrize(("kind", "name", "items"), [("baskets", "b.tsv.gz", 1000), ("sensors", "s.csv", 4), ("seasonal", "s.parquet", 3)])
+@pytest.mark.parametrize(
+    ("kind", "name", "items"), [("baskets", "b.tsv.gz", 1000), ("sensors", "s.csv", 4), ("seasonal", "s.parquet", 3)]
+)
 def test_planted_patterns_are_found(tmp_path, monkeypatch, kind, name, items):
     monkeypatch.setattr(generate, "_BLOCK_CELLS", 1000)
-    truth = gpumine.generate(kind, output=tmp_path / name, rows=2030, items=items, plant=["periodic", "cycle", "season", "transition"])
+    truth = gpumine.generate(
+        kind, output=tmp_path / name, rows=2030, items=items, plant=["periodic", "cycle", "season", "transition"]
+    )
     assert json.loads((tmp_path / f"{name}.truth.json").read_text()) == truth
     db = gpumine.read(tmp_path / name, **truth["read"])
     assert len(db) == 2030
@@ -41,7 +45,10 @@ def test_seeds_and_shapes(tmp_path):
     assert np.quantile(readings.corr(), 0.95) > 0.6
 
 
-@pytest.mark.parametrize("options", [{"kind": "trees"}, {"plant": "weeds"}, {"density": "5%"}, {"rows": 10**12}, {"rows": 9, "plant": "cycle"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"kind": "trees"}, {"plant": "weeds"}, {"density": "5%"}, {"rows": 10**12}, {"rows": 9, "plant": "cycle"}],
+)
 def test_generate_refuses(tmp_path, options):
     with pytest.raises(gpumine.GpumineError):
         gpumine.generate(**{"kind": "baskets", "output": tmp_path / "data.tsv"} | options)
@@ -49,7 +56,9 @@ def test_generate_refuses(tmp_path, options):
 
 
 def test_a_sweep_measures_each_run():
-    runs = gpumine.sweep(gpumine.periodic, PERIODIC, vary={"fraction": [0.5, "100%"]}, fixed={"period": 2, "min_ps": 2}).to_pandas()
+    runs = gpumine.sweep(
+        gpumine.periodic, PERIODIC, vary={"fraction": [0.5, "100%"]}, fixed={"period": 2, "min_ps": 2}
+    ).to_pandas()
     assert runs["rows"].tolist() == [7, 14] and runs["patterns"][1] == 19 and set(runs["status"]) == {"ok"}
     assert (runs[["read_seconds", "mine_seconds", "compile_seconds", "peak_host_bytes"]] > 0).all(axis=None)
     assert "numba" in runs["versions"][0] and runs["ran_on"][0].startswith("cpu")
@@ -58,7 +67,9 @@ def test_a_sweep_measures_each_run():
 def test_limits_and_timeouts_are_recorded():
     db = gpumine.Database.from_matrix(np.random.default_rng(0).random((500, 90)) < 0.9)
     vary = {"count": [False, True], "min_ps": [2, 499]}
-    runs = gpumine.sweep("periodic", db, vary=vary, fixed={"period": 1, "max_patterns": 99, "device": "cpu"}, timeout="0.5s")
+    runs = gpumine.sweep(
+        "periodic", db, vary=vary, fixed={"period": 1, "max_patterns": 99, "device": "cpu"}, timeout="0.5s"
+    )
     assert [run["status"] for run in runs] == ["limit", "ok", "timeout", "ok"]
 
 
@@ -79,7 +90,11 @@ def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch, name):
         gpumine.sweep("periodic", data, **options)
     runs = gpumine.sweep("periodic", data, **options)
     assert ran == [1, "5%", 3, 3]
-    assert [(run["data"], run["min_ps"], run["patterns"]) for run in runs] == [("=data.tsv", "1", 1), ("=data.tsv", "5%", 2), ("=data.tsv", "3", 4)]
+    assert [(run["data"], run["min_ps"], run["patterns"]) for run in runs] == [
+        ("=data.tsv", "1", 1),
+        ("=data.tsv", "5%", 2),
+        ("=data.tsv", "3", 4),
+    ]
     assert b",=data" not in (tmp_path / name).read_bytes()
     data.write_text("2\tb\n")
     gpumine.sweep("periodic", data, **options)
@@ -95,9 +110,14 @@ def test_a_sweep_saved_by_the_first_release_resumes(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"vary": {"minps": [1]}}, "did you mean 'min_ps'"), ({"fixed": {}}, "needs period"), ({"vary": {"fraction": [2]}}, "share of the data"),
-     ({"vary": {"min_ps": [0]}}, "every run failed.*at least 1"), ({"output": "other.csv"}, "isn't a sweep")],
-)  # fmt: skip
+    [
+        ({"vary": {"minps": [1]}}, "did you mean 'min_ps'"),
+        ({"fixed": {}}, "needs period"),
+        ({"vary": {"fraction": [2]}}, "share of the data"),
+        ({"vary": {"min_ps": [0]}}, "every run failed.*at least 1"),
+        ({"output": "other.csv"}, "isn't a sweep"),
+    ],
+)
 def test_sweep_refuses(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, "a,b\n1,2\n", "other.csv")

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import re
 
@@ -14,17 +15,60 @@ hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies
 
 fuzz = hypothesis.settings(
-    max_examples=int(os.getenv("FUZZ_EXAMPLES", "200")), derandomize=True, deadline=None, database=None, suppress_health_check=list(hypothesis.HealthCheck)
+    max_examples=int(os.getenv("FUZZ_EXAMPLES", "200")),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
 )
 
 CELLS = [
     *("", " ", "t", "x", "i", "a", "é", "NA", '"', '"a,b"', "|", "@ITEM=1=z", "\0", "\ufeff", "true", "٣"),
-    *("0", "1", "2", "-3", "1.5", "1,5", "1.250", "1e400", "1e-30", "0x1F", "inf", "9223372036854775807", "-9223372036854775808"),
-    *("2024-01-02", "2024-01-03 04:05", "2024-01-03T04:05:06.789+02:00", "13/02/2024", "1/2/24", "Mar 5 2024", "9999-12-31", "0001-01-01", "10:30", "24:00"),
+    *(
+        "0",
+        "1",
+        "2",
+        "-3",
+        "1.5",
+        "1,5",
+        "1.250",
+        "1e400",
+        "1e-30",
+        "0x1F",
+        "inf",
+        "9223372036854775807",
+        "-9223372036854775808",
+    ),
+    *(
+        "2024-01-02",
+        "2024-01-03 04:05",
+        "2024-01-03T04:05:06.789+02:00",
+        "13/02/2024",
+        "1/2/24",
+        "Mar 5 2024",
+        "9999-12-31",
+        "0001-01-01",
+        "10:30",
+        "24:00",
+    ),
 ]
 LAYOUTS = [
-    *({}, {"time": "row"}, {"time": "first"}, {"resample": 2}, {"resample": "1h"}, {"item": "i"}, {"item": "i", "time": "t", "transaction": "x"}),
-    *({"above": 1, "time": "t"}, {"bins": 2, "time": "row"}, {"below": "p50"}, {"records": True, "time": "t,x"}, {"intervals": True}),
+    *(
+        {},
+        {"time": "row"},
+        {"time": "first"},
+        {"resample": 2},
+        {"resample": "1h"},
+        {"item": "i"},
+        {"item": "i", "time": "t", "transaction": "x"},
+    ),
+    *(
+        {"above": 1, "time": "t"},
+        {"bins": 2, "time": "row"},
+        {"below": "p50"},
+        {"records": True, "time": "t,x"},
+        {"intervals": True},
+    ),
     *({"item": "i", "value": "x", "above": 0, "resample": "1d"}, {"lat": "t", "lon": "x", "grid": 3, "time": "row"}),
 ]
 
@@ -32,7 +76,9 @@ LAYOUTS = [
 @st.composite
 def files(draw):
     columns = [st.sampled_from(draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3))) for _ in range(3)]
-    lines = draw(st.lists(st.one_of(*[st.tuples(*columns)] * 5, st.lists(st.sampled_from(CELLS), max_size=4)), max_size=8))
+    lines = draw(
+        st.lists(st.one_of(*[st.tuples(*columns)] * 5, st.lists(st.sampled_from(CELLS), max_size=4)), max_size=8)
+    )
     separator, ending = draw(st.sampled_from(",;\t ")), draw(st.sampled_from(["\n", "\r\n", "\r"]))
     text = ending.join(separator.join(line) for line in [("t", "x", "i")] * draw(st.booleans()) + lines)
     return text.encode() + draw(st.sampled_from([b"", b"", b"\n", b"\n", b"\xff"]))
@@ -48,12 +94,16 @@ def test_files(data, options):
             lambda: gpumine.periodic(db, period="50%", min_ps=1),
             lambda: gpumine.transitional(db, min_support="1%", min_change="1%"),
             lambda: gpumine.cycles(db, min_support=2),
-            lambda: gpumine.seasonal(db, granule="1y" if "-" in str(db) else 2, max_period=1, min_density=1, min_seasons=1, distance="0:9"),
+            lambda: gpumine.seasonal(
+                db, granule="1y" if "-" in str(db) else 2, max_period=1, min_density=1, min_seasons=1, distance="0:9"
+            ),
         ):
             with contextlib.suppress(gpumine.GpumineError):
                 assert repr(found := mine()) and found.summary
     with contextlib.suppress(gpumine.GpumineError):
-        assert all(each.last_row for each in gpumine.stream(io.BytesIO(data), window=2, period="50%", min_ps=1, **options))
+        assert all(
+            each.last_row for each in gpumine.stream(io.BytesIO(data), window=2, period="50%", min_ps=1, **options)
+        )
 
 
 @fuzz
@@ -62,7 +112,7 @@ def test_the_tokenizer_splits_as_python_does(text, separator):
     _, _, (offsets, codes, names) = tokenize(text.encode(), separator, 0)
     words = names.take(codes).to_pylist()
     lines = ([word for field in line.split(separator) if (word := field.strip(" \t"))] for line in text.split("\n"))
-    assert [words[a:b] for a, b in zip(offsets, offsets[1:], strict=False)] == [line for line in lines if line]
+    assert [words[a:b] for a, b in itertools.pairwise(offsets)] == [line for line in lines if line]
 
 
 @fuzz
@@ -74,9 +124,14 @@ def test_the_tokenizer_invents_nothing(text, separator, stamp_fields):
 
 
 @fuzz
-@hypothesis.given(st.text("0129.e-+% :hdmoinswy", max_size=8) | st.floats() | st.integers() | st.timedeltas(), st.sampled_from([1, "2024-01-01"]))
+@hypothesis.given(
+    st.text("0129.e-+% :hdmoinswy", max_size=8) | st.floats() | st.integers() | st.timedeltas(),
+    st.sampled_from([1, "2024-01-01"]),
+)
 def test_thresholds(value, first):
-    db = gpumine.read([(time, ["a"]) for time in ([1, 2, 3, 4] if first == 1 else [f"2024-01-0{day}" for day in range(1, 5)])])
+    db = gpumine.read(
+        [(time, ["a"]) for time in ([1, 2, 3, 4] if first == 1 else [f"2024-01-0{day}" for day in range(1, 5)])]
+    )
     unit = 1 if first == 1 else "1d"
     for mine in (
         lambda: gpumine.periodic(db, period=value, min_ps=1),
@@ -84,7 +139,9 @@ def test_thresholds(value, first):
         lambda: gpumine.cycles(db, period=value, min_support=value),
         lambda: gpumine.cycles(db, period=1, min_support=2, step=value),
         lambda: gpumine.transitional(db, min_support=value, min_change=value),
-        lambda: gpumine.seasonal(db, granule=unit, max_period=value, min_density=value, min_seasons=1, distance=(0, value), epsilon=value),
+        lambda: gpumine.seasonal(
+            db, granule=unit, max_period=value, min_density=value, min_seasons=1, distance=(0, value), epsilon=value
+        ),
         lambda: next(gpumine.stream(db, window=value, period=unit, min_ps=1)),
     ):
         with contextlib.suppress(gpumine.GpumineError):

@@ -60,7 +60,10 @@ def test_every_miner_writes_what_it_holds(tmp_path, suffix):
             if suffix == ".jsonl":
                 saved = [json.loads(line) for line in file]
             else:
-                saved = [{k: v if isinstance(expected[0][k], str) else json.loads(v) for k, v in row.items()} for row in csv.DictReader(file)]
+                saved = [
+                    {k: v if isinstance(expected[0][k], str) else json.loads(v) for k, v in row.items()}
+                    for row in csv.DictReader(file)
+                ]
         assert saved == expected != []
         assert len(found.to_pandas()) == len(found)
 
@@ -104,7 +107,11 @@ def test_large_answers_stream_in_pieces(backend, monkeypatch, tmp_path):
     found = gpumine.periodic(db, **options)
     found.save(tmp_path / "found.parquet")
     assert len(found) == len(expected) > 1000
-    assert sorted(rows(found)) == sorted(rows(pyarrow.parquet.read_table(tmp_path / "found.parquet").to_pylist())) == sorted(expected)
+    assert (
+        sorted(rows(found))
+        == sorted(rows(pyarrow.parquet.read_table(tmp_path / "found.parquet").to_pylist()))
+        == sorted(expected)
+    )
     assert rows(found.head(7).to_pylist()) == expected[:7]
 
 
@@ -149,7 +156,8 @@ def test_calls_from_forked_processes():
     script = """if True:
         import multiprocessing, gpumine
         def mine(_):
-            return len(gpumine.periodic(gpumine.read("sample:air", bins=9), period="1d", min_ps=1, threads=2, device="cpu").to_arrow())
+            db = gpumine.read("sample:air", bins=9)
+            return len(gpumine.periodic(db, period="1d", min_ps=1, threads=2, device="cpu").to_arrow())
         first = mine(0)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert pool.map(mine, range(4)) == [first] * 4

@@ -36,7 +36,10 @@ def agrees(db, backend, **options):
 
 
 def test_worked_example(backend):
-    expected = "k 10 9,l 9 8,m 7 5,n 5 3,p 9 7,q 6 4,kl 8 7,km 6 3,kp 6 4,kq 3 2,lm 6 3,lp 6 4,mn 4 2,mp 3 2,klm 6 3,klp 5 3,kmp 3 2,lmp 3 2,klmp 3 2"
+    expected = (
+        "k 10 9,l 9 8,m 7 5,n 5 3,p 9 7,q 6 4,kl 8 7,km 6 3,kp 6 4,kq 3 2,lm 6 3,lp 6 4,mn 4 2,mp 3 "
+        "2,klm 6 3,klp 5 3,kmp 3 2,lmp 3 2,klmp 3 2"
+    )
     options = {"period": 2, "min_ps": 2, **backend}
     found = gpumine.periodic(EXAMPLES / "periodic.tsv", **options)
     assert {f"{''.join(items)} {support} {score}" for items, support, score in rows(found)} == set(expected.split(","))
@@ -51,7 +54,9 @@ def test_small_dense_data_with_any_filters(backend):
         random = np.random.default_rng(seed)
         db = dense(random, int(random.integers(1, 60)), items=7)
         period = int(random.choice([0, 1, 2, 5, 20, 10**6]))
-        total += agrees(db, backend, period=period, min_ps=int(random.integers(1, len(db) // 3 + 2)), **some_filters(random, db))
+        total += agrees(
+            db, backend, period=period, min_ps=int(random.integers(1, len(db) // 3 + 2)), **some_filters(random, db)
+        )
     assert total > 500
 
 
@@ -117,7 +122,9 @@ def test_identical_items_are_never_listed(backend, others):
     assert mine(count=True, min_length=5, max_length=30) == sum(math.comb(40, size) for size in range(5, 31))
     assert rows(mine(maximal=True)) == rows(mine(closed=True)) == [(IDENTICAL[0][1], 2, 1)]
     assert len(mine(max_length=2)) == 820
-    assert [row["items"] for row in mine(top=3, min_length=20)] == [list(c) for c, _ in zip(combinations(IDENTICAL[0][1], 20), "abc", strict=False)]
+    assert [row["items"] for row in mine(top=3, min_length=20)] == [
+        list(c) for c, _ in zip(combinations(IDENTICAL[0][1], 20), "abc", strict=False)
+    ]
     with pytest.raises(gpumine.LimitError, match="--count, --closed, --maximal, --top"):
         mine()
 
@@ -151,7 +158,9 @@ def test_order_ignores_input_order_and_threads():
     found = rows(gpumine.periodic(db, period=3, min_ps=4, threads=1))
     assert len(found) > 10_000
     assert found == sorted(found, key=lambda row: (-row[2], len(row[0]), row[0]))
-    assert found == rows(gpumine.periodic([(time, items[::-1]) for time, items in db[::-1]], period=3, min_ps=4, threads=4))
+    assert found == rows(
+        gpumine.periodic([(time, items[::-1]) for time, items in db[::-1]], period=3, min_ps=4, threads=4)
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ def test_distances_are_exact(backend, monkeypatch):
     monkeypatch.setattr(distances, "_PAIRS_PER_TASK", 500)
     present = np.random.default_rng(0).random((4, 400)) < np.array([[0.9], [0.5], [0.1], [0.01]])
     weights, found = np.array([1, 4, 11, 30]), np.zeros(400, int)
-    occurrences = distances.Occurrences(np.nonzero(present)[1].astype(np.int32), np.cumsum([0, *present.sum(axis=1)]), weights, 400)
+    occurrences = distances.Occurrences(
+        np.nonzero(present)[1].astype(np.int32), np.cumsum([0, *present.sum(axis=1)]), weights, 400
+    )
     for first, pairs in Machine(**backend).run(distances.Distances(occurrences, 2), lambda: None):
         found[first : first + len(pairs)] += pairs
     assert found.tolist() == [(weights @ (present[:, lag:] & present[:, : 400 - lag])).sum() for lag in range(400)]
@@ -61,7 +63,13 @@ def test_two_planted_periods(planted):
 def test_noise_and_drift_have_no_clear_period(seed):
     random, length = np.random.default_rng(seed), 4000
     noise = random.normal(size=length)
-    for symbols in (levels(noise), random.integers(0, 1500, length), levels(noise.cumsum()), levels(np.arange(length) + 100 * noise), [0] * 9):
+    for symbols in (
+        levels(noise),
+        random.integers(0, 1500, length),
+        levels(noise.cumsum()),
+        levels(np.arange(length) + 100 * noise),
+        [0] * 9,
+    ):
         found = gpumine.periods(symbols)
         assert found.clear == []
         assert "no clear period" in found.summary

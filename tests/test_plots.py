@@ -32,17 +32,43 @@ def drawn(figure, folder):
 def test_every_kind_of_result(tmp_path):
     air, weather = gpumine.read("sample:air", above=75), gpumine.read("sample:weather", bins=3)
     periodic = gpumine.periodic(air, period="1h", min_ps="5%")
-    track = pd.DataFrame({"n": [50, 50.1, 50.2] * 9, "e": [8, 8.3, 8.1] * 9}, pd.date_range("2025", periods=27, freq="8h"))
-    runs = [{"miner": "periodic", "data": "x", "min_ps": f"{p}%", "threads": t, "status": "ok", "patterns": 10**p, "mine_seconds": p / t, "peak_host_bytes": 10**8} for p in (1, 2, 3) for t in (1, 2)]
+    track = pd.DataFrame(
+        {"n": [50, 50.1, 50.2] * 9, "e": [8, 8.3, 8.1] * 9}, pd.date_range("2025", periods=27, freq="8h")
+    )
+    runs = [
+        {
+            "miner": "periodic",
+            "data": "x",
+            "min_ps": f"{p}%",
+            "threads": t,
+            "status": "ok",
+            "patterns": 10**p,
+            "mine_seconds": p / t,
+            "peak_host_bytes": 10**8,
+        }
+        for p in (1, 2, 3)
+        for t in (1, 2)
+    ]
     for figure, expected in (
         (periodic.plot(), "Harbour + Shipyard"),
         (periodic.plot(locations="sample:stations"), "latitude"),
-        (list(gpumine.stream(air, window="30d", batch="30d", period="1h", min_ps=5, changes=True))[1].plot(), "periodic run"),
+        (
+            list(gpumine.stream(air, window="30d", batch="30d", period="1h", min_ps=5, changes=True))[1].plot(),
+            "periodic run",
+        ),
         (gpumine.periods(air).plot(), "24\n1d"),
         (gpumine.cycles(air, period="1w", min_support="60%", max_length=1).plot(), "Tue 00:00"),
         (gpumine.cycles(gpumine.read(track, lat="n", lon="e", grid=4), period="1d", min_support=5).plot(), "longitude"),
-        (gpumine.seasonal(weather, granule="1w", max_period=2, min_density=6, min_seasons=5, distance="30:50").plot(), "2020"),
-        (gpumine.transitional("sample:baskets", min_support="2%", min_change="60%", either_side=True).plot(), "Iced tea"),
+        (
+            gpumine.seasonal(
+                weather, granule="1w", max_period=2, min_density=6, min_seasons=5, distance="30:50"
+            ).plot(),
+            "2020",
+        ),
+        (
+            gpumine.transitional("sample:baskets", min_support="2%", min_change="60%", either_side=True).plot(),
+            "Iced tea",
+        ),
         (Sweep(runs, ["min_ps", "threads"]).plot(), "threads=2"),
     ):
         assert expected in drawn(figure, tmp_path)
@@ -59,7 +85,9 @@ def test_awkward_names(tmp_path):
 def test_none_and_millions(tmp_path):
     assert drawn(gpumine.periodic([(1, ["a"])], period=1, min_ps=1).plot(), tmp_path) == "No patterns were found"
     assert "No period stands out" in drawn(gpumine.periods("abcbbacbca").plot(), tmp_path)
-    assert "12 strongest of 16,777,215" in drawn(gpumine.periodic([(t, list(range(24))) for t in (1, 2)], period=1, min_ps=1).plot(), tmp_path)
+    assert "12 strongest of 16,777,215" in drawn(
+        gpumine.periodic([(t, list(range(24))) for t in (1, 2)], period=1, min_ps=1).plot(), tmp_path
+    )
 
 
 @pytest.mark.parametrize(("suffix", "start"), [(".png", b"\x89PNG"), (".svg", b"<?xml"), (".PDF", b"%PDF")])

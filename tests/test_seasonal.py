@@ -13,24 +13,38 @@ LAX = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:99"}
 
 
 def patterns(result):
-    found = {(tuple(e), tuple(r)): (n, [(s["first"], s["last"], s["granules"]) for s in seasons]) for e, r, n, seasons in rows(result)}
+    found = {
+        (tuple(e), tuple(r)): (n, [(s["first"], s["last"], s["granules"]) for s in seasons])
+        for e, r, n, seasons in rows(result)
+    }
     assert len(found) == len(result)
     return found
 
 
 def some_thresholds(random):
     nearest = int(random.integers(0, 9))
-    options = {name: int(random.integers(1, most)) for name, most in (("max_period", 4), ("min_density", 4), ("min_seasons", 4), ("max_length", 5))}
-    return options | {"distance": (nearest, nearest + int(random.integers(0, 25))), "epsilon": int(random.choice([0, 0, 1, 2])), "min_overlap": int(random.integers(0, 4))}
+    options = {
+        name: int(random.integers(1, most))
+        for name, most in (("max_period", 4), ("min_density", 4), ("min_seasons", 4), ("max_length", 5))
+    }
+    return options | {
+        "distance": (nearest, nearest + int(random.integers(0, 25))),
+        "epsilon": int(random.choice([0, 0, 1, 2])),
+        "min_overlap": int(random.integers(0, 4)),
+    }
 
 
 def intervals(table):
-    return gpumine.read(pd.DataFrame(table, columns=["start", "end", "event", "granule"][: len(table[0])]), intervals=True)
+    return gpumine.read(
+        pd.DataFrame(table, columns=["start", "end", "event", "granule"][: len(table[0])]), intervals=True
+    )
 
 
 def test_worked_example(backend):
     db = gpumine.read(EXAMPLES / "seasonal.csv", records=True)
-    result = gpumine.seasonal(db, granule="15min", max_period=2, min_density=3, distance="4:10", min_seasons=2, **backend)
+    result = gpumine.seasonal(
+        db, granule="15min", max_period=2, min_density=3, distance="4:10", min_seasons=2, **backend
+    )
     found = patterns(result)
     assert len(found) == 25
     assert found[("C=1", "D=1"), ("contains",)][1] == found[("C=1", "F=1"), ("follows",)][1] == [(1, 3, 3), (11, 14, 3)]
@@ -64,7 +78,10 @@ def test_random_readings(backend):
         table = table.assign(t=range(90)).drop(index=[11, 40, 41])
         expected = []
         for name in "zam":
-            cells = [(t // size + 1, t - at, value, t) for at, (t, value) in enumerate(zip(table["t"], table[name].fillna(""), strict=True))]
+            cells = [
+                (t // size + 1, t - at, value, t)
+                for at, (t, value) in enumerate(zip(table["t"], table[name].fillna(""), strict=True))
+            ]
             for (granule, _, value), run in groupby(cells, lambda cell: cell[:3]):
                 times = [cell[3] for cell in run]
                 expected += [(times[0], times[-1] + 1, f"{name}={value}", granule)] * bool(value)
@@ -81,15 +98,28 @@ def test_intervals_are_cut_at_borders(tmp_path):
 
 
 def test_reads_like_a_sentence():
-    table = [(f"{y}-01-{d}", f"{y}-01-{d + 4}", name) for y in range(2020, 2024) for d, name in ((10, "damp"), (12, "cold"), (20, "flu"))]
-    found = gpumine.seasonal(intervals(table), granule="1mo", max_period=1, min_density=1, min_seasons=4, distance="1y:1y")
-    assert {"pattern": "damp overlaps cold, followed by flu", "seasons": 4, "when": "Jan", "support": 4} in found.shown()[0]
+    table = [
+        (f"{y}-01-{d}", f"{y}-01-{d + 4}", name)
+        for y in range(2020, 2024)
+        for d, name in ((10, "damp"), (12, "cold"), (20, "flu"))
+    ]
+    found = gpumine.seasonal(
+        intervals(table), granule="1mo", max_period=1, min_density=1, min_seasons=4, distance="1y:1y"
+    )
+    assert {
+        "pattern": "damp overlaps cold, followed by flu",
+        "seasons": 4,
+        "when": "Jan",
+        "support": 4,
+    } in found.shown()[0]
 
 
 def test_thresholds_as_durations_and_shares():
     db = gpumine.read("sample:weather", bins=3)
     plain = gpumine.seasonal(db, granule="1w", max_period=2, min_density=5, min_seasons=5, distance="30:50")
-    other = gpumine.seasonal(db, granule="1w", max_period="20d", min_density="1%", min_seasons=5, distance=("30w", "50w"))
+    other = gpumine.seasonal(
+        db, granule="1w", max_period="20d", min_density="1%", min_seasons=5, distance=("30w", "50w")
+    )
     assert rows(plain) == rows(other) != []
     assert plain.levels["temperature=low"][1] < plain.levels["temperature=medium"][0]
 
@@ -105,7 +135,14 @@ def test_messages(tmp_path):
     with pytest.raises(gpumine.InputError, match="line 2: the interval ends at '3', before it starts at '5'"):
         gpumine.read(write(tmp_path, "1,2,a\n5,3,b\n"), intervals=True)
     data = intervals([(0, 50, "a")])
-    for options, message in (({"distance": "9:4"}, "9:4 is backwards"), ({"granule": None}, "--granule is needed"), ({"max_length": 33}, "at most 32")):
+    for options, message in (
+        ({"distance": "9:4"}, "9:4 is backwards"),
+        ({"granule": None}, "--granule is needed"),
+        ({"max_length": 33}, "at most 32"),
+    ):
         with pytest.raises(gpumine.GpumineError, match=message):
             gpumine.seasonal(data, **LAX | {"granule": 5} | options)
-    assert "no room for 4 seasons" in gpumine.seasonal(data, **LAX | {"granule": 5, "min_seasons": 4, "distance": "4:9"}).summary
+    assert (
+        "no room for 4 seasons"
+        in gpumine.seasonal(data, **LAX | {"granule": 5, "min_seasons": 4, "distance": "4:9"}).summary
+    )

@@ -33,11 +33,15 @@ def test_each_window_is_periodic_on_its_rows(backend, form, tmp_path, monkeypatc
     for seed in range(8):
         random = np.random.default_rng(seed)
         db = dense(random, int(random.integers(1, 70)), items=5)
-        sliding = {name: int(random.integers(1, most)) for name, most in (("window", 30), ("batch", 14), ("mine_every", 3))}
+        sliding = {
+            name: int(random.integers(1, most)) for name, most in (("window", 30), ("batch", 14), ("mine_every", 3))
+        }
         options = {"period": 12, "min_ps": 2, "rare_below": 9, "closed": seed % 2 == 0}
         text = "".join("\t".join([str(time), *held]) + "\n" for time, held in db)
         feed = {"list": db, "iterator": iter(db), "file": write(tmp_path, text)}[form]
-        found = list(gpumine.stream(feed, **sliding, **options, **backend, **{"time": "first"} if form == "file" else {}))
+        found = list(
+            gpumine.stream(feed, **sliding, **options, **backend, **{"time": "first"} if form == "file" else {})
+        )
         assert spans(found) == oracle.windows(len(db), **sliding)
         for number, each in enumerate(found, 1):
             expected = oracle.periodic(db[each.first_row - 1 : each.last_row], **options)
@@ -47,14 +51,28 @@ def test_each_window_is_periodic_on_its_rows(backend, form, tmp_path, monkeypatc
 @pytest.mark.parametrize("block", [40, 1 << 20])
 @pytest.mark.parametrize(
     "options",
-    [{"item": "what"}, {"item": "what", "transaction": "id"}, {"item": "what", "resample": "3h"}, {"above": 4, "columns": "x"}, {"records": True, "columns": "what"},
-     {"item": "what", "value": "x", "above": 4, "resample": "2h"}, {"item": "what", "transaction": "id", "time": "row"}],
-)  # fmt: skip
+    [
+        {"item": "what"},
+        {"item": "what", "transaction": "id"},
+        {"item": "what", "resample": "3h"},
+        {"above": 4, "columns": "x"},
+        {"records": True, "columns": "what"},
+        {"item": "what", "value": "x", "above": 4, "resample": "2h"},
+        {"item": "what", "transaction": "id", "time": "row"},
+    ],
+)
 def test_tables_stream_as_they_read(tmp_path, monkeypatch, block, options):
     monkeypatch.setattr(lines, "BLOCK_BYTES", block)
     random = np.random.default_rng(0)
     ids = np.cumsum(random.random(60) < 0.6)
-    table = pd.DataFrame({"t": START + pd.to_timedelta(ids // 2, "h"), "id": ids, "what": random.choice(["a", "b", "c\nd"], 60), "x": random.integers(0, 9, 60)})
+    table = pd.DataFrame(
+        {
+            "t": START + pd.to_timedelta(ids // 2, "h"),
+            "id": ids,
+            "what": random.choice(["a", "b", "c\nd"], 60),
+            "x": random.integers(0, 9, 60),
+        }
+    )
     whole = list(gpumine.read(table, **options))
     for source in (write(tmp_path, table.to_csv(index=False)), table):
         found = list(gpumine.stream(source, window=3, batch=2, period="100%", min_ps=1, **options))
@@ -78,7 +96,12 @@ def test_durations(form):
 def test_changes():
     feed = [(1, ["a"]), (2, ["a"]), (3, ["a", "b"]), (4, ["b"]), (5, ["b"])]
     found = gpumine.stream(feed, window=2, batch=1, changes=True, **ANY)
-    assert [[(*row["items"], row["change"]) for row in each] for each in found] == [[("a", "appeared")], [], [("b", "appeared"), ("a", "vanished")], []]
+    assert [[(*row["items"], row["change"]) for row in each] for each in found] == [
+        [("a", "appeared")],
+        [],
+        [("b", "appeared"), ("a", "vanished")],
+        [],
+    ]
 
 
 def test_an_item_that_a_window_lacks():
@@ -95,7 +118,9 @@ def test_an_iterator_is_never_read_ahead():
 
 def test_a_pipe_is_answered_at_once():
     arguments = "stream - --window 2 --batch 1 --period 1 --min-ps 1 --format jsonl --item i --time t -q".split()
-    with subprocess.Popen([*GPUMINE, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+    with subprocess.Popen(
+        [*GPUMINE, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT
+    ) as process:
         for sent, last_row in (("t,i\n1,a\n2,a\n3,a\n", 2), ("4,a\n", 3)):
             process.stdin.write(sent)
             process.stdin.flush()
@@ -115,15 +140,21 @@ def test_memory_follows_the_window():
     assert peak(40_000) < 1.2 * peak(4000)
 
 
-@pytest.mark.parametrize(("fault", "message"), [("2\ta", "line 6: the time goes back from 4 to 2"), ("x\ta", "line 6: the timestamp 'x'")])
+@pytest.mark.parametrize(
+    ("fault", "message"), [("2\ta", "line 6: the time goes back from 4 to 2"), ("x\ta", "line 6: the timestamp 'x'")]
+)
 def test_a_fault_leaves_earlier_windows_whole(tmp_path, fault, message):
     path = write(tmp_path, f"1\ta\n2\ta\n\n3\ta\n4\ta\n{fault}\n9\ta\n")
-    done = command("stream", path, "--window", 2, "--batch", 2, "--period", 1, "--min-ps", 1, "-o", tmp_path / "out.csv")
+    done = command(
+        "stream", path, "--window", 2, "--batch", 2, "--period", 1, "--min-ps", 1, "-o", tmp_path / "out.csv"
+    )
     assert done.returncode == 2 and message in done.stderr
     assert pd.read_csv(tmp_path / "out.csv")["last_row"].tolist() == [2, 4]
 
 
-@pytest.mark.parametrize("options", [{"bins": 3}, {"above": "p90"}, {"window": "5%"}, {"window": 0}, {"scheduler": "x"}])
+@pytest.mark.parametrize(
+    "options", [{"bins": 3}, {"above": "p90"}, {"window": "5%"}, {"window": 0}, {"scheduler": "x"}]
+)
 def test_refusals(options):
     with pytest.raises(gpumine.OptionError):
         gpumine.stream("sample:air", **{"window": 5} | options, **ANY)

@@ -84,15 +84,31 @@ def test_events(tmp_path):
 
 def test_records(tmp_path):
     found = gpumine.read(write(tmp_path, EVENTS), records=True, missing=6.0)
-    assert items(found) == [["receipt=5", "what=007"], ["what=tea"], ["receipt=5", "what=tea"], ["receipt=7", "what=NA"], ["receipt=8"]]
-    assert gpumine.read(write(tmp_path, EVENTS), records=True, exclude="RECEIPT").items == ["what=007", "what=NA", "what=tea"]
+    assert items(found) == [
+        ["receipt=5", "what=007"],
+        ["what=tea"],
+        ["receipt=5", "what=tea"],
+        ["receipt=7", "what=NA"],
+        ["receipt=8"],
+    ]
+    assert gpumine.read(write(tmp_path, EVENTS), records=True, exclude="RECEIPT").items == [
+        "what=007",
+        "what=NA",
+        "what=tea",
+    ]
 
 
 def test_long_readings_match_wide_ones():
     random = np.random.default_rng(0)
     wide = pd.DataFrame(random.integers(0, 20, (200, 3)), columns=list("abc")).assign(t=np.arange(200))
     long = wide.melt("t").sample(frac=1, random_state=0)
-    for options in ({"above": 9}, {"below": "p25"}, {"bins": 4}, {"above": 9, "resample": 3}, {"above": {"a": 1, "b": "p50", "c": 18}}):
+    for options in (
+        {"above": 9},
+        {"below": "p25"},
+        {"bins": 4},
+        {"above": 9, "resample": 3},
+        {"above": {"a": 1, "b": "p50", "c": 18}},
+    ):
         expected = list(gpumine.read(wide, time="t", **options))
         assert list(gpumine.read(long, time="t", item="variable", value="value", **options)) == expected
 
@@ -119,7 +135,15 @@ def test_frames_that_need_no_options():
     lists = pd.DataFrame({"TS": [1, 2, 3], "Transactions": [["a", "b"], ("b", "a", np.nan), {"a"}]})
     text = lists.assign(Transactions=["a\tb", "b\ta", "a"])
     dated = hot.set_index(pd.date_range("2024", periods=3))
-    for table in (hot, hot.astype(int), hot.astype(pd.SparseDtype(bool)), lists, text, lists["Transactions"], pl.DataFrame({"i": [["a", "b"]] * 2 + [["a"]]})):
+    for table in (
+        hot,
+        hot.astype(int),
+        hot.astype(pd.SparseDtype(bool)),
+        lists,
+        text,
+        lists["Transactions"],
+        pl.DataFrame({"i": [["a", "b"]] * 2 + [["a"]]}),
+    ):
         assert scores(gpumine.periodic(table, period=1, min_ps=1)) == expected
     assert scores(gpumine.periodic(dated, period="1d", min_ps=1)) == expected
 
@@ -143,7 +167,11 @@ def test_a_row_of_missing_readings_keeps_its_number(tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("Title\n" + READINGS.replace("\n2024-01-14 00:00,3", "\n\n2024-01-14 00:00,3o"), {}, "line 6: '3o' in the column 'x' isn't a number"),
+        (
+            "Title\n" + READINGS.replace("\n2024-01-14 00:00,3", "\n\n2024-01-14 00:00,3o"),
+            {},
+            "line 6: '3o' in the column 'x' isn't a number",
+        ),
         ("t,x\n1,***\n2,***\n3,5\n", {"time": "t"}, r"line 2: '\*\*\*'.*--missing"),
         ('t,x\n1,"1,250"\n2,3\n', {"time": "t"}, "line 2.*--decimal"),
         ("t;x\n1;1.250\n2;3\n", {"time": "t"}, "--decimal"),
@@ -172,7 +200,11 @@ def test_messages_name_the_cause(tmp_path, text, options, message):
 
 
 def test_info_suggests_a_readable_answer():
-    for db in (gpumine.read("sample:air", above=60), gpumine.read("sample:baskets"), [(t, list(range(30))) for t in (1, 2)]):
+    for db in (
+        gpumine.read("sample:air", above=60),
+        gpumine.read("sample:baskets"),
+        [(t, list(range(30))) for t in (1, 2)],
+    ):
         described = gpumine.info(db)
         assert 1 <= len(gpumine.periodic(db, **described.suggested)) <= 100
     assert "2,880" in repr(gpumine.info(gpumine.read("sample:air", above=60)))

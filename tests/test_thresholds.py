@@ -26,7 +26,18 @@ def test_large_integers_are_exact():
 
 
 @pytest.mark.parametrize(
-    "period", ["90min", "1.5h", "1h30min", "5400 s", "1.5 Hours", timedelta(hours=1.5), pd.Timedelta("90min"), np.timedelta64(90, "m"), "50%"]
+    "period",
+    [
+        "90min",
+        "1.5h",
+        "1h30min",
+        "5400 s",
+        "1.5 Hours",
+        timedelta(hours=1.5),
+        pd.Timedelta("90min"),
+        np.timedelta64(90, "m"),
+        "50%",
+    ],
 )
 def test_spellings_of_a_duration(period):
     assert scores(gpumine.periodic(DATED, period=period, min_ps=1)) == {"a": 1}

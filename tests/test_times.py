@@ -18,7 +18,16 @@ def times(tmp_path, header, *lines, **options):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%dT%H:%M:%S.%f", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d.%m.%y %H.%M.%S", "%d-%b-%Y %H:%M:%S", "%B %d, %Y %I:%M%p", "%a, %d %b %Y %H:%M"],
+    [
+        "%Y-%m-%dT%H:%M:%S.%f",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%Y %I:%M %p",
+        "%d.%m.%y %H.%M.%S",
+        "%d-%b-%Y %H:%M:%S",
+        "%B %d, %Y %I:%M%p",
+        "%a, %d %b %Y %H:%M",
+    ],
 )
 def test_everyday_spellings(tmp_path, spelling):
     lines = [time.strftime(spelling) for time in TIMES]
@@ -63,14 +72,18 @@ def test_date_format_settles_the_order(tmp_path):
 def test_gaps_are_elapsed_time(tmp_path):
     found = gpumine.periodic(gpumine.read(write(tmp_path, SPRING), item="i"), period="1h", min_ps=1)
     assert scores(found) == {"a": 1}
-    assert [time.isoformat(" ", "minutes") for time in found.occurrences(["a"])] == [line[:-2] for line in SPRING.split("\n")[1:-1]]
+    assert [time.isoformat(" ", "minutes") for time in found.occurrences(["a"])] == [
+        line[:-2] for line in SPRING.split("\n")[1:-1]
+    ]
 
 
 def test_resampling_follows_the_wall_clock():
     hours = pd.date_range("2024-10-26", "2024-10-28 23:00", freq="30min", tz="Europe/Madrid")
     table = pd.DataFrame({"x": 2}, hours)
     assert len(gpumine.read(table, above=1, resample="1h")) == 73
-    assert [str(time) for time in gpumine.read(table, above=1, resample="1d").times] == [str(time) for time in hours.normalize().unique()]
+    assert [str(time) for time in gpumine.read(table, above=1, resample="1d").times] == [
+        str(time) for time in hours.normalize().unique()
+    ]
     assert [time.day for time in gpumine.read(table, above=1, resample="1w").times] == [21, 28]
     assert [time.day for time in gpumine.read(table, above=1, resample="1mo").times] == [1]
 
@@ -78,11 +91,16 @@ def test_resampling_follows_the_wall_clock():
 def test_nanoseconds():
     db = [(f"2024-01-01T00:00:00.00000000{digit}", ["a"]) for digit in (1, 2, 4)]
     assert scores(gpumine.periodic(db, period="1ns", min_ps=1)) == {"a": 1}
-    assert scores(gpumine.periodic([(pd.Timestamp(time), held) for time, held in db], period=pd.Timedelta(2), min_ps=1)) == {"a": 2}
+    assert scores(
+        gpumine.periodic([(pd.Timestamp(time), held) for time, held in db], period=pd.Timedelta(2), min_ps=1)
+    ) == {"a": 2}
 
 
 def test_the_machine_has_no_say():
     arguments = ("transitional", "sample:baskets", "--min-support", "2%", "--min-change", "60%")
-    outputs = {command(*arguments, env=os.environ | {"TZ": zone, "LC_ALL": locale}).stdout for zone, locale in (("UTC", "C"), ("Asia/Tokyo", "C.UTF-8"))}
+    outputs = {
+        command(*arguments, env=os.environ | {"TZ": zone, "LC_ALL": locale}).stdout
+        for zone, locale in (("UTC", "C"), ("Asia/Tokyo", "C.UTF-8"))
+    }
     assert len(outputs) == 1
     assert "2025-0" in outputs.pop()

@@ -86,7 +86,8 @@ def _sweep(name: str, miner: str, files: list[str], vary: Any = (), set: Any = (
 
     grid = {key: [typed(value) for value in values.split(",")] for key, values in settings("vary", vary).items()}
     fixed = {key: typed(value) for key, value in settings("set", set).items()}
-    gpumine.sweep(miner, files, vary=grid, read=_reading(given), fixed=fixed, **{"output": "-"} | given)
+    reading = _reading(given)
+    gpumine.sweep(miner, files, vary=grid, read=reading, fixed=fixed, output=given.pop("output", "-"), **given)
 
 
 _MINER = (options.READING, options.RUNNING, options.CLUSTER, options.FILES)
@@ -109,7 +110,14 @@ _command(
     options.RUNNING,
     options.FILES,
 )
-_command("periods", "Score every period, to find the data's rhythm.", "sample:air --bins 3 --top 5", _mine, options.PERIODS, *_MINER)
+_command(
+    "periods",
+    "Score every period, to find the data's rhythm.",
+    "sample:air --bins 3 --top 5",
+    _mine,
+    options.PERIODS,
+    *_MINER,
+)
 _command(
     "cycles",
     "Find what happens at the same offsets of a period.",
@@ -134,8 +142,21 @@ _command(
     options.TRANSITIONAL,
     *_MINER,
 )
-_command("info", "Show what was read and thresholds to try or, with no file, the devices.", _AIR, _info, options.ANY_FILES, options.READING)
-_command("generate", "Write seeded data, with planted patterns.", "baskets --rows 100000 --plant periodic -o baskets.tsv", _generate, options.GENERATE)
+_command(
+    "info",
+    "Show what was read and thresholds to try or, with no file, the devices.",
+    _AIR,
+    _info,
+    options.ANY_FILES,
+    options.READING,
+)
+_command(
+    "generate",
+    "Write seeded data, with planted patterns.",
+    "baskets --rows 100000 --plant periodic -o baskets.tsv",
+    _generate,
+    options.GENERATE,
+)
 _command(
     "sweep",
     "Time a miner over a grid of thresholds, data sizes, threads and devices.",

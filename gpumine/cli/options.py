@@ -17,7 +17,9 @@ def option(name: str, metavar: str | None, help: str, *aliases: str, many: bool 
     """Declare the option for a Python keyword. With no `metavar` it is a switch."""
     kind: Any = bool if metavar is None else list[str] | None if many else str | None
     declared = Annotated[kind, typer.Option(flag(name), *aliases, metavar=metavar, help=help, show_default=False)]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None if metavar else False, annotation=declared)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None if metavar else False, annotation=declared
+    )
 
 
 def argument(name: str, kind: Any, metavar: str, help: str, default: Any = inspect.Parameter.empty) -> Group:
@@ -132,7 +134,12 @@ GENERATE = [
 SWEEP = [
     *argument("miner", str, "MINER", "periodic, stream, cycles, periods, seasonal or transitional."),
     *FILES,
-    option("vary", "NAME=A,B", "A miner's option, or fraction, threads or device, and its values. May be repeated.", many=True),
+    option(
+        "vary",
+        "NAME=A,B",
+        "A miner's option, or fraction, threads or device, and its values. May be repeated.",
+        many=True,
+    ),
     option("set", "NAME=V", "A miner's option that stays fixed. May be repeated.", many=True),
     option("repeats", "N", "Runs of each combination (1)."),
     option("timeout", "TIME", "Stop a run after this long, as in 60s."),

@@ -46,7 +46,9 @@ def prepare_to_mine(quiet: bool) -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                print("compiling kernels for this machine; only a first run waits for this", file=sys.stderr, flush=True)
+                print(
+                    "compiling kernels for this machine; only a first run waits for this", file=sys.stderr, flush=True
+                )
 
         def on_end(self, _: Any) -> None:
             pass

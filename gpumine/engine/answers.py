@@ -8,7 +8,7 @@ import numpy as np
 
 from gpumine.engine import order
 from gpumine.engine.rows import Rows
-from gpumine.engine.spread import in_order
+from gpumine.engine.spread import side_by_side
 
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
@@ -78,12 +78,17 @@ def count(find: Finder, enough: int | None = None) -> int:
 class Sorted:
     """An answer whose rows are all at hand."""
 
-    def __init__(self, found: Rows, strength: Strength | None = None) -> None:
+    def __init__(self, found: Rows, strength: Strength | None = None, threads: int = 1) -> None:
         self._rows, self.count = found, found.count
-        self._ranks = order.ranking(found, strength(found) if strength and found.count else found.score, strength is None)
+        self._ranks = order.ranking(
+            found, strength(found) if strength and found.count else found.score, strength is None, threads
+        )
 
     def parts(self) -> list[Part]:
-        return [partial(order.take, self._rows, self._ranks[at : at + _PART_ROWS]) for at in range(0, self.count, _PART_ROWS)]
+        return [
+            partial(order.take, self._rows, self._ranks[at : at + _PART_ROWS])
+            for at in range(0, self.count, _PART_ROWS)
+        ]
 
     def strongest(self, how_many: int) -> Rows:
         return order.take(self._rows, self._ranks[:how_many])
@@ -96,16 +101,20 @@ class Listing:
         self._threads, self._strength, self.count = threads, strength, 0
         held: list[Chunk] = []
         size = 0
-        for chunk in find(lambda: size <= HELD_BYTES):
+
+        def holding() -> bool:
+            return size <= HELD_BYTES
+
+        for chunk in find(holding):
             self.count += chunk.rows
             if self.count > limit:
                 raise TooMany
             size += chunk.nbytes
-            if size > HELD_BYTES:
+            if not holding():
                 held.clear()
             elif chunk.rows:
                 held.append(chunk)
-        self._chunks: Callable[[], Iterable[Chunk]] = partial(find, lambda: True) if size > HELD_BYTES else held.copy
+        self._chunks: Callable[[], Iterable[Chunk]] = held.copy if holding() else partial(find, lambda: True)
 
     def _unordered(self) -> Iterator[Part]:
         return (part for chunk in self._chunks() for part in chunk.parts())
@@ -113,8 +122,9 @@ class Listing:
     def parts(self) -> Iterable[Part]:
         if self.count > SORTED_ROWS:
             return self._unordered()
-        made = in_order(lambda part: part(), list(self._unordered()), self._threads if self.count > _PART_ROWS else 1)
-        return Sorted(order.concatenate(list(made)), self._strength).parts()
+        threads = self._threads if self.count > _PART_ROWS else 1
+        made = side_by_side(lambda part: part(), list(self._unordered()), threads)
+        return Sorted(order.concatenate(made, threads), self._strength, threads).parts()
 
     def strongest(self, how_many: int) -> Rows:
         return Best(how_many, self._strength).of(self._chunks())

@@ -117,7 +117,9 @@ class Cluster:
         worker = min(self._threads, key=lambda address: busy[address] / self._threads[address])
         run = partial(_run, self._device, task, query, seconds, split)  # which Dask won't search for futures
         with _cluster_faults():
-            future = self._client.submit(run, shipment, key=f"gpumine-{uuid4().hex}", workers=[worker], allow_other_workers=True)
+            future = self._client.submit(
+                run, shipment, key=f"gpumine-{uuid4().hex}", workers=[worker], allow_other_workers=True
+            )
         self._running[future] = worker
         return future
 
@@ -139,7 +141,9 @@ class Cluster:
         deadline = time.monotonic() + WORKERLESS_SECONDS
         while not (threads := self._client.nthreads()):
             if time.monotonic() > deadline:
-                raise DeviceError(f"the scheduler has had no workers for {WORKERLESS_SECONDS} s; start some with `dask worker`")
+                raise DeviceError(
+                    f"the scheduler has had no workers for {WORKERLESS_SECONDS} s; start some with `dask worker`"
+                )
             time.sleep(0.1)
         return dict(threads)
 
@@ -149,7 +153,10 @@ class Cluster:
 
             return importlib.import_module("gpumine").__version__ if importlib.util.find_spec("gpumine") else None
 
-        found = {f"the worker at {address}": theirs for address, theirs in self._client.run(version, on_error="ignore").items()}
+        found = {
+            f"the worker at {address}": theirs
+            for address, theirs in self._client.run(version, on_error="ignore").items()
+        }
         for who, theirs in (found | {"the scheduler": self._client.run_on_scheduler(version)}).items():
             if theirs != gpumine.__version__:
                 raise _mismatch(who, theirs, gpumine.__version__)

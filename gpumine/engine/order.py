@@ -1,87 +1,106 @@
 """The one order of rows: highest score, then fewest items, then the items themselves."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.engine.rows import Rows, empty_rows
 from gpumine.engine.simd import copy_short, prefetch
+from gpumine.engine.spread import side_by_side
+
+_THREADED_ROWS = 1 << 15
 
 
-def concatenate(parts: Sequence[Rows]) -> Rows:
+def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
     if len(parts) < 2:
         return parts[0] if parts else empty_rows(0, 0)
-    starts = np.cumsum([0] + [len(part.items) for part in parts], dtype=np.int32)
-    offsets = np.concatenate([starts[:1], *(p.offsets[1:] + s for p, s in zip(parts, starts, strict=False))])
-    return Rows(offsets, *(np.concatenate(column) for column in list(zip(*parts, strict=True))[1:]))
+    rows, items = np.cumsum([(0, 0)] + [(part.count, len(part.items)) for part in parts], axis=0).T.tolist()
+    whole = empty_rows(rows[-1], items[-1])
+
+    def put(index: int) -> None:
+        part, start, stop = parts[index], rows[index], rows[index + 1]
+        np.add(part.offsets[1:], items[index], out=whole.offsets[start + 1 : stop + 1])
+        whole.items[items[index] : items[index + 1]] = part.items
+        for target, column in zip(whole[2:], part[2:], strict=True):
+            target[start:stop] = column
+
+    side_by_side(put, list(range(len(parts))), threads if whole.count > _THREADED_ROWS else 1)
+    return whole
 
 
-def ranking(rows: Rows, strength: np.ndarray, sets: bool) -> np.ndarray:
+def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> np.ndarray:
     """Order rows by falling `strength` (under 2**31), then by length, then by their items.
-
-    `sets` says that the items of each row rise.
 
     One machine word for each row holds its strength, its length, as much of its items as fits,
     and its number. NumPy sorts those with vector instructions, which leaves few ties to compare.
+    `sets` says that the items of each row rise.
     """
     if rows.count < 2:
         return np.arange(rows.count)
-    keys, index_bits = np.empty(rows.count, np.int64), rows.count.bit_length()
-    _make_keys(rows, strength, index_bits, sets, keys)
+    threads = min(threads, rows.count // _THREADED_ROWS + 1)
+    in_use = np.zeros(int(rows.items.max()) + 1, np.uint8)
+    side_by_side(lambda items: _mark(items, in_use), np.array_split(rows.items, threads), threads)
+    places = np.cumsum(in_use, dtype=np.int64) - 1
+    strongest, index_bits, length_bits = (
+        int(strength.max()),
+        rows.count.bit_length(),
+        int(np.diff(rows.offsets).max()).bit_length(),
+    )
+    spare = 63 - index_bits - length_bits - (strongest - int(strength.min())).bit_length()
+    # Where items are sets, a bit for each says more than a few of them in full.
+    item_bits = 0 if sets and places[-1] < 64 and spare > 0 else max(1, int(places[-1]).bit_length())
+    places = places if item_bits else (1 << spare - 1) >> places.clip(0)
+    keys, layout = empty(rows.count, np.int64), (strongest, length_bits, spare, item_bits, index_bits)
+    cuts = np.linspace(0, rows.count, threads + 1).astype(int)
+    side_by_side(
+        lambda part: _make_keys(rows, strength, places, layout, *part, keys), list(pairwise(cuts.tolist())), threads
+    )
     keys.sort()
-    _break_ties(rows, strength, index_bits, keys, np.empty_like(keys))
+    cuts[:-1] = np.searchsorted(keys, keys[cuts[:-1]] >> index_bits << index_bits)  # between runs of ties
+    side_by_side(
+        lambda part: _break_ties(rows, strength, index_bits, part, np.empty_like(part)),
+        np.split(keys, cuts[1:-1]),
+        threads,
+    )
     return keys
 
 
 def take(rows: Rows, order: np.ndarray) -> Rows:
-    taken = empty_rows(len(order), _items_in(rows.offsets, order))
-    _take(rows, order, taken)
+    taken, starts = empty_rows(len(order), 0), empty(len(order), np.int32)
+    _take_measures(rows, order, taken, starts)
+    taken = taken._replace(items=empty(taken.offsets[-1], np.int32))
+    _take_items(rows.items, starts, taken)
     return taken
 
 
-@helper
-def _bit_length(value: int) -> int:
-    bits = 0
-    while value >> bits:
-        bits += 1
-    return bits
+@kernel
+def _mark(items: Any, in_use: Any) -> None:
+    for item in items:
+        if not in_use[np.uint32(item)]:  # threads that only read don't contend for the cache line
+            in_use[np.uint32(item)] = 1
 
 
 @kernel
-def _make_keys(arrays: Any, strength: Any, index_bits: int, sets: bool, keys: Any) -> None:
-    rows = spans(arrays)
-    weakest, strongest, longest, highest = strength[0], strength[0], 0, 0
-    for row in range(len(keys)):
-        weakest, strongest = min(weakest, strength[row]), max(strongest, strength[row])
-        longest = max(longest, rows.offsets[row + 1] - rows.offsets[row])
-    for at in range(len(rows.items)):
-        highest = max(highest, rows.items[at])
-    places = np.zeros(highest + 1, np.int64)  # among the items in use
-    for at in range(len(rows.items)):
-        places[np.uint32(rows.items[at])] = 1
-    used = 0
-    for item in range(len(places)):
-        places[item], used = used, used + places[item]
-    length_bits, item_bits = _bit_length(longest), _bit_length(used)
-    spare = 63 - index_bits - length_bits - _bit_length(strongest - weakest)
-    # Where items are sets, a bit for each says more than a few of them in full.
-    as_mask = sets and used <= 64 and spare > 0
-    for item in range(len(places) if as_mask else 0):
-        places[item] = 1 << (spare - 1 - places[item]) if places[item] < spare else 0
-    for row in range(len(keys)):
+def _make_keys(arrays: Any, strength: Any, all_places: Any, layout: Any, first: int, last: int, keys: Any) -> None:
+    rows, places = spans(arrays), spans(all_places)
+    strongest, length_bits, spare, item_bits, index_bits = layout
+    for row in range(first, last):
         start, stop = rows.offsets[row], rows.offsets[row + 1]
         key = (strongest - strength[row]) << length_bits | (stop - start)
-        code = (1 << spare) - 1 if as_mask else 0
-        if as_mask:
-            for at in range(start, stop):
-                code -= places[np.uint32(rows.items[at])]
-        else:
-            left = spare
+        if item_bits:
+            code, left = 0, spare
             for at in range(start, min(stop, start + spare // item_bits)):
                 left -= item_bits
-                code |= places[np.uint32(rows.items[at])] << left
+                code |= places[rows.items[at]] << left
+        else:
+            code, at = (1 << spare) - 1, start
+            while at < stop and places[rows.items[at]]:
+                code -= places[rows.items[at]]
+                at += 1
         keys[row] = (key << spare | code if spare > 0 else key >> -spare) << index_bits | row
 
 
@@ -125,22 +144,23 @@ def _break_ties(arrays: Any, strength: Any, index_bits: int, all_keys: Any, scra
 
 
 @kernel
-def _items_in(offsets: Any, order: Any) -> int:
-    items = 0
-    for row in order:
-        items += offsets[row + 1] - offsets[row]
-    return items
+def _take_measures(source: Any, order: Any, target: Any, starts: Any) -> None:
+    rows, out = spans(source), spans(target)
+    used = 0
+    for place in range(len(order)):
+        row = order[place]
+        out.support[place], out.score[place], out.mark[place] = rows.support[row], rows.score[row], rows.mark[row]
+        starts[place] = rows.offsets[row]
+        used += rows.offsets[row + 1] - rows.offsets[row]
+        out.offsets[place + 1] = used
 
 
 @kernel
-def _take(source: Any, order: Any, target: Any) -> None:
-    rows, out = spans(source), spans(target)
-    for place in range(len(order)):  # two passes, so that the cache misses of many rows overlap
-        row = order[place]
-        out.support[place], out.score[place], out.mark[place] = rows.support[row], rows.score[row], rows.mark[row]
-        out.offsets[place + 1] = out.offsets[place] + rows.offsets[row + 1] - rows.offsets[row]
-    for place in range(len(order)):
-        prefetch(rows.offsets, order[min(place + 32, len(order) - 1)])
-        prefetch(rows.items, rows.offsets[order[min(place + 16, len(order) - 1)]])
-        start, used = rows.offsets[order[place]], out.offsets[place]
-        copy_short(rows.items[start:], out.items[used:], out.offsets[place + 1] - used)
+def _take_items(source: Any, starts: Any, target: Any) -> None:
+    items, out = spans(source), spans(target)
+    for place in range(len(starts)):
+        ahead = starts[min(place + 24, len(starts) - 1)]
+        prefetch(items, ahead)
+        prefetch(items, ahead + 15)
+        used = out.offsets[place]
+        copy_short(items[starts[place] :], out.items[used:], out.offsets[place + 1] - used)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpumine.engine.gaps import Plan, empty_plan, fill_plan
 from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.engine.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Problem, Query, Transactions
 from gpumine.engine.simd import BLOCK, aligned
 
@@ -108,7 +109,7 @@ class Root:
     @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
-        ranks, occurrences = np.empty((2, self.events + 1), np.int32)
+        ranks, occurrences = empty(self.events + 1, np.int32), empty(self.events, np.int32)
         lists = Lists(data.times, np.empty_like(data.offsets), ranks, self.items, occurrences, self.period)
         _transpose(data, self.rows, self._ranks(), self.entries["start"].copy(), lists)
         return lists
@@ -150,8 +151,8 @@ def _measure_items(data: Any, rows: Any, period: int, whole: bool, support: Any,
                 last[item] = now
             support[item] += 1
     if whole:
-        for item in range(len(support)):
-            score[item] = support[item] - 1
+        for index in range(len(support)):
+            score[index] = support[index] - 1
 
 
 @kernel

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpumine.engine.jit import helper, kernel, spans
-from gpumine.engine.query import TALLIED, UNLIMITED, Groups, Query
+from gpumine.engine.memory import empty
+from gpumine.engine.query import TALLIED, Groups, Query
+from gpumine.engine.simd import copy_short
 
-PIECE_ITEMS = 1 << 21  # items in one piece of a listing, which bounds its memory
+PIECE_ITEMS = 1 << 20  # items in one piece of a listing, which bounds its memory
 
 
 class Rows(NamedTuple):
@@ -27,10 +29,9 @@ class Rows(NamedTuple):
 
 
 def empty_rows(count: int, items: int) -> Rows:
-    offsets = np.empty(count + 1, np.int32)
+    offsets = empty(count + 1, np.int32)
     offsets[0] = 0
-    support, score = np.empty(count, np.int64), np.empty(count, np.int64)
-    return Rows(offsets, np.empty(items, np.int32), support, score, np.empty(count, np.int32))
+    return Rows(offsets, empty(items, np.int32), empty(count, np.int64), empty(count, np.int64), empty(count, np.int32))
 
 
 @helper
@@ -59,7 +60,7 @@ def _count_wide(required: int, optional: int, query: Query) -> int:
 
 def _counts(heads: np.ndarray, query: Query) -> tuple[np.ndarray, dict[int, int]]:
     """Count each group's itemsets. Wide groups have 0 in the array, and are in the dictionary."""
-    counts = np.empty(len(heads), np.int64)
+    counts = empty(len(heads), np.int64)
     if not _count_groups(heads, query, counts):
         return counts, {}
     wide = np.flatnonzero(heads["optional"] > TALLIED)
@@ -98,7 +99,7 @@ class Piece(NamedTuple):
         heads = self.groups.heads
         widest = heads["required"] + heads["optional"]
         rows = empty_rows(int(self.counts.sum()), int(self.counts @ np.minimum(widest, self.query.max_length)))
-        scratch = np.empty((3, int(widest.max()) + 1), np.int32)
+        scratch = np.empty((4, int(widest.max()) + 32), np.int32)
         chosen = _unrank(int(heads[0]["required"]), int(heads[0]["optional"]), self.query, self.skip)
         scratch[0, : len(chosen)] = chosen
         _expand(heads, self.groups.codes, self.counts, self.query.min_length, len(chosen), tuple(scratch), rows)
@@ -149,7 +150,7 @@ def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:
 @kernel
 def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int, scratch: Any, out: Any) -> None:
     codes, rows = spans(all_codes), spans(out)
-    chosen, fixed, free = spans(scratch)
+    chosen, fixed, free, places = spans(scratch)
     row = used = 0
     for group in range(len(heads)):
         head = heads[group]
@@ -157,34 +158,31 @@ def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int,
         if optional:
             n_fixed = 0
             for index in range(required + optional):
-                fixed[n_fixed] = free[index - n_fixed] = codes[index] >> 1
+                fixed[n_fixed] = free[index - n_fixed] = codes[index]
+                places[index - n_fixed] = n_fixed
                 n_fixed += 1 - (codes[index] & 1)
-            fixed[required] = UNLIMITED
             if group:
                 size = min(optional, max(0, min_length - required))
                 for index in range(size):
                     chosen[index] = index
         for _ in range(counts[group]):
             if optional:
-                taken = 0
-                for index in range(size):  # merge the chosen items into the required ones
-                    item = free[chosen[index]]
-                    while fixed[taken] < item:
-                        rows.items[used + index + taken] = fixed[taken]
-                        taken += 1
-                    rows.items[used + index + taken] = item
-                for index in range(taken, required):
-                    rows.items[used + size + index] = fixed[index]
+                copy_short(fixed, rows.items[used:], required)
+                for index in range(size):  # each chosen item goes in, and the required ones after it move up
+                    place = places[chosen[index]]
+                    rows.items[used + place + index] = free[chosen[index]]
+                    copy_short(fixed[place:], rows.items[used + place + index + 1 :], required - place)
                 used += required + size
                 size = _next_choice(chosen, size, optional)
             else:
-                for index in range(required):
-                    rows.items[used + index] = codes[index] >> 1
+                copy_short(codes, rows.items[used:], required)
                 used += required
             rows.support[row], rows.score[row], rows.mark[row] = head.support, head.score, head.mark
             row += 1
             rows.offsets[row] = used
         codes = codes[required + optional :]
+    for index in range(used):
+        rows.items[index] >>= 1  # from codes to items
 
 
 @helper

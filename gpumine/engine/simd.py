@@ -149,7 +149,7 @@ def total(_: Any, value: Any) -> Any:
 def preceding(_: Any, earlier: Any, now: Any) -> Any:
     """Give each lane of `now` the word before it, `earlier` being the vector before `now`."""
     picks = list(range(LANES - 1, 2 * LANES - 1))
-    return vector(vector, vector), lambda c, builder, s, args: _shuffle(builder, *args, picks)
+    return vector(vector, vector), lambda c, builder, s, args: _shuffle(builder, args[0], args[1], picks)
 
 
 @intrinsic

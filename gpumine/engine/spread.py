@@ -98,9 +98,20 @@ def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> I
     try:
         for value in values:
             ahead.append(pool.submit(function, value))
-            if len(ahead) > threads:
+            if len(ahead) >= 2 * threads:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def side_by_side(function: Callable[[T], R], values: list[T], threads: int) -> list[R]:
+    """Map on threads, where all the results are wanted at once."""
+    if threads == 1 or len(values) < 2:
+        return list(map(function, values))
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="gpumine")
+    try:
+        return list(pool.map(function, values))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -83,7 +83,10 @@ def generate(
         target.write(part(0, 1).schema, parts, all_cores(), lambda _: None)
     if not quiet:
         options = " ".join(f"{flag(name)} {value}" for name, value in reading.items())
-        print(f"wrote  {counted(total, 'row')} to {output}, and the truth to {beside}\nread   with {options}", file=sys.stderr)
+        print(
+            f"wrote  {counted(total, 'row')} to {output}, and the truth to {beside}\nread   with {options}",
+            file=sys.stderr,
+        )
     return truth
 
 
@@ -133,7 +136,9 @@ def _readings(at: np.ndarray, scores: np.ndarray, cut: float, stem: str, plants:
     """Turn standard scores, a row for each series, into readings that are above HIGH past `cut`."""
     values = np.floor(10 * (HIGH + 15 * (scores - cut)) + 1) / 10
     columns = {f"{stem}{index + 1:0{len(str(len(values)))}}": series for index, series in enumerate(values)}
-    return pa.record_batch({"time": at + 1} | columns | {k: np.where(v, 90.0, 10.0) for k, v in _planted(plants, at).items()})
+    return pa.record_batch(
+        {"time": at + 1} | columns | {k: np.where(v, 90.0, 10.0) for k, v in _planted(plants, at).items()}
+    )
 
 
 def _sensors(settings: dict[str, Any], plants: list[Plant], random: np.random.Generator) -> Block:

@@ -19,7 +19,11 @@ def periodic(rows: int) -> Plant:
     """Three items at every fifth row, for 100 rows in each 200."""
     bursts, rest = divmod(rows, 200)
     last = -(-min(rest, 100) // 5)
-    found = {"items": ["P1", "P2", "P3"], "support": 20 * bursts + last, "period_support": 19 * bursts + max(last - 1, 0)}
+    found = {
+        "items": ["P1", "P2", "P3"],
+        "support": 20 * bursts + last,
+        "period_support": 19 * bursts + max(last - 1, 0),
+    }
     truth = {"miner": "periodic", "options": {"period": 5, "min_ps": found["period_support"]}, "row": found}
     return Plant(["P1", "P2", "P3"], lambda at: [(at % 5 == 0) & (at % 200 < 100)] * 3, truth)
 
@@ -28,15 +32,29 @@ def cycle(rows: int) -> Plant:
     """Two items at offsets 3 and 7 of a period of 24, in nine segments of each ten."""
     segments = rows // 24
     found = {"period": 24, "offsets": [3, 7], "items": ["C1", "C2"], "support": segments - segments // 10}
-    truth = {"miner": "cycles", "options": {"period": 24, "min_support": found["support"], "max_length": 2}, "row": found}
+    truth = {
+        "miner": "cycles",
+        "options": {"period": 24, "min_support": found["support"], "max_length": 2},
+        "row": found,
+    }
     return Plant(["C1", "C2"], lambda at: [(at % 24 == offset) & (at // 24 % 10 < 9) for offset in (3, 7)], truth)
 
 
 def season(rows: int) -> Plant:
     """One item that contains another, in the first 20 of each 91 granules of four rows."""
     years, rest = divmod(rows // 4, 91)
-    options = {"granule": 4, "max_period": 1, "min_density": 20, "min_seasons": years + (rest >= 20), "distance": "72:72"}
-    truth = {"miner": "seasonal", "options": options | {"max_length": 2}, "row": {"events": ["S1", "S2"], "relations": ["contains"]}}
+    options = {
+        "granule": 4,
+        "max_period": 1,
+        "min_density": 20,
+        "min_seasons": years + (rest >= 20),
+        "distance": "72:72",
+    }
+    truth = {
+        "miner": "seasonal",
+        "options": options | {"max_length": 2},
+        "row": {"events": ["S1", "S2"], "relations": ["contains"]},
+    }
     return Plant(["S1", "S2"], lambda at: [(at % 364 < 80) & inside for inside in (at % 4 < 3, at % 4 == 1)], truth)
 
 
@@ -44,7 +62,11 @@ def transition(rows: int) -> Plant:
     """Two items in every twentieth row, and after about 60% of the rows in every fourth."""
     last = rows * 3 // 100 * 20
     options = {"min_support": "4%", "min_change": "75%", "max_length": 2}
-    truth = {"miner": "transitional", "options": options, "row": {"items": ["T1", "T2"], "direction": "up", "time": last}}
+    truth = {
+        "miner": "transitional",
+        "options": options,
+        "row": {"items": ["T1", "T2"], "direction": "up", "time": last},
+    }
     return Plant(["T1", "T2"], lambda at: [(at + 1) % np.where(at < last, 20, 4) == 0] * 2, truth)
 
 

@@ -38,7 +38,7 @@ def _fill(pool: Any, sizes: Any, last_row: Any, seed: int, offsets: Any, items: 
     for row in range(len(sizes)):
         room = sizes[row]
         while room > 0:
-            chosen = carried if carried >= 0 else np.searchsorted(weights, np.random.random())
+            chosen = carried if carried >= 0 else int(np.searchsorted(weights, np.random.random()))
             size, carried = starts[chosen + 1] - starts[chosen], -1
             kept = size
             while kept and np.random.random() < corruption[chosen]:

@@ -53,7 +53,10 @@ def sweep(
     already holds aren't repeated.
     """
     name = getattr(miner, "__name__", miner)
-    grid = {key: [values] if isinstance(values, str) or not hasattr(values, "__iter__") else list(values) for key, values in vary.items()}
+    grid = {
+        key: [values] if isinstance(values, str) or not hasattr(values, "__iter__") else list(values)
+        for key, values in vary.items()
+    }
     fixed, reading, limit = dict(fixed or {}), dict(read or {}), _seconds(timeout)
     _check_settings(name, grid, fixed)
     ReadOptions.of(reading)
@@ -65,7 +68,9 @@ def sweep(
     data, label, identity = _identify(data, reading, [output, plot])
     reading = reading if isinstance(data, list) else {}
     cells = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    planned = [(fixed | cell, repeat) for repeat in range(1, thresholds.whole(repeats, "repeats") + 1) for cell in cells]
+    planned = [
+        (fixed | cell, repeat) for repeat in range(1, thresholds.whole(repeats, "repeats") + 1) for cell in cells
+    ]
     shown = [*grid, *(key for key in fixed if key not in grid)]
     to_file = target is not None and output != "-"
     runs = saved_runs(target) if target and to_file else {}
@@ -137,7 +142,11 @@ def _identify(data: Any, reading: dict[str, Any], outputs: list[Any]) -> tuple[A
     sources, digest = sources_in(data) or [None], hashlib.sha256()
     if not all(is_file(source) and isinstance(source, str | os.PathLike) and source != "-" for source in sources):
         loaded = gpumine.read(data, **reading)
-        return loaded, "in memory", hashlib.sha256(pickle.dumps([v for k, v in vars(loaded).items() if k != "items"])).hexdigest()
+        return (
+            loaded,
+            "in memory",
+            hashlib.sha256(pickle.dumps([v for k, v in vars(loaded).items() if k != "items"])).hexdigest(),
+        )
     for output in outputs:
         check_apart(output, sources)
     for source in sources:

@@ -96,7 +96,9 @@ def main() -> None:
 
     def report(status: str, message: str = "") -> NoReturn:
         with reporting:
-            measures.update(status=status, message=message, compile_seconds=watch.stopped_for, peak_host_bytes=_peak_bytes())
+            measures.update(
+                status=status, message=message, compile_seconds=watch.stopped_for, peak_host_bytes=_peak_bytes()
+            )
             measures.update(peak_device_bytes=0 if isinstance(gpu, str) else gpu.held_bytes(), versions=versions())
             measures["hardware"] = processor() + ("" if isinstance(gpu, str) else f"; {gpu.name}")
             print(json.dumps(measures), flush=True)
@@ -117,7 +119,9 @@ def main() -> None:
         patterns = 0
         for result in found if trial.miner == "stream" else [found]:
             patterns += result if isinstance(result, int) else len(result)
-        measures.update(mine_seconds=watch.now() - started, patterns=patterns if patterns < 2**63 else float(min(patterns, 10**308)))
+        measures.update(
+            mine_seconds=watch.now() - started, patterns=patterns if patterns < 2**63 else float(min(patterns, 10**308))
+        )
         measures["ran_on"] = getattr(result, "ran_on", "")
     except (gpumine.LimitError, MemoryError) as error:
         report("limit", str(error) or "out of memory")

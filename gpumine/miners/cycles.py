@@ -55,7 +55,9 @@ def cycles(
             doubt = "" if ranked.clear else ", although no period stands out from chance"
             run.say("period", f"none was given, so this is the best from `periods`: {sequence.spell(best)}{doubt}")
         segments = sequence.length // periods[0]
-        which = "maximal cycles" if kind == MAXIMAL else "all cycles" if longest == UNLIMITED else f"max_length {longest}"
+        which = (
+            "maximal cycles" if kind == MAXIMAL else "all cycles" if longest == UNLIMITED else f"max_length {longest}"
+        )
         if ranged:
             run.say("using", f"periods {periods[0]} to {periods[-1]}, min_support {support}, {which}")
         else:
@@ -69,14 +71,18 @@ def cycles(
         )
 
 
-def _find(sequence: Sequence, periods: range, need: Need, query: Query, machine: Machine, listing: Callable[[], bool]) -> Iterator[Chunk]:
+def _find(
+    sequence: Sequence, periods: range, need: Need, query: Query, machine: Machine, listing: Callable[[], bool]
+) -> Iterator[Chunk]:
     promising: Any = periods
     if len(periods) > 1 or query.max_length == 1:
         scan = CellScan(sequence.data, sequence.length, periods, need)
         if query.max_length == 1:
             yield from machine.run(scan, listing)
             return
-        promising = sorted({p for chunk in machine.run(scan, lambda: True) for p in np.unique(chunk.found.mark).tolist()})
+        promising = sorted(
+            {p for chunk in machine.run(scan, lambda: True) for p in np.unique(chunk.found.mark).tolist()}
+        )
     for period in promising:
         segments, cells = _segments(sequence, period)
         posed = query._replace(min_score=int(need.of(sequence.length // period)) - 1)
@@ -126,4 +132,7 @@ def _advice(sequence: Sequence, period: int) -> str:
     best, count = int(np.bincount(segments.items).max(initial=0)), len(segments.times)
     if best < 2:
         return f"no cell recurs at period {period}; `periods` scores the others, or try a longer --step"
-    return f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try --min-support {max(2, best * 3 // 4)}"
+    return (
+        f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try --min-support "
+        f"{max(2, best * 3 // 4)}"
+    )

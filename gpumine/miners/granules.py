@@ -36,17 +36,24 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
     steps = steps_of(size, stamps)
     stamps = stamps.refined(steps.clock.digits)
     if isinstance(data, Intervals):
-        intervals, names = instances.Intervals(*np.split(stamps.ticks, 2), data.events), data.names
+        intervals, names = (
+            instances.Intervals(stamps.ticks[: len(data)], stamps.ticks[len(data) :], data.events),
+            data.names,
+        )
     else:
         intervals, names = _runs(data, stamps)
     # A granule that starts where the last interval ends holds nothing.
-    beyond = int(np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())) - int(stamps.ticks.max())
+    beyond = int(np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())) - int(
+        stamps.ticks.max()
+    )
     latest = int(stamps.local.max()) + (beyond if isinstance(data, Intervals) else max(beyond, 0))
     count = _checked(int(steps.index(Stamps(np.array([latest]), stamps.clock))[0]) + 1)
     borders = _elapsed(steps.start(np.arange(count + 1)).refined(stamps.clock.digits).ticks, stamps)
     first, last = instances.granules_of(intervals, borders.ticks)
     if int((last - first).sum(dtype=np.int64)) + len(first) > MOST_INSTANCES:
-        raise LimitError(f"granules of {steps} cut the data into more than {MOST_INSTANCES:,} instances; give longer ones")
+        raise LimitError(
+            f"granules of {steps} cut the data into more than {MOST_INSTANCES:,} instances; give longer ones"
+        )
     cut = instances.arrange(intervals, first, last, borders.ticks, count)
     return Granules(cut, names, stamps.clock, 1, borders[:-1], borders[1:], steps)
 
@@ -61,7 +68,9 @@ def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
     lowest = int(numbers.min())
     count = _checked(int(numbers.max()) - lowest + 1)
     index, starts, ends = (numbers - lowest).astype(np.int32), data.starts, data.ends
-    cut = instances.arrange(instances.Intervals(starts.ticks, ends.ticks, data.events), index, index, np.empty(0, np.int64), count)
+    cut = instances.arrange(
+        instances.Intervals(starts.ticks, ends.ticks, data.events), index, index, np.empty(0, np.int64), count
+    )
 
     def edges(stamps: Stamps, extreme: np.ufunc) -> Stamps:
         """Give the earliest start or the latest end in each granule."""
@@ -73,7 +82,9 @@ def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
         rows[index[winners]] = winners
         return stamps[rows]
 
-    return Granules(cut, data.names, starts.clock, lowest, edges(data.starts, np.minimum), edges(data.ends, np.maximum), None)
+    return Granules(
+        cut, data.names, starts.clock, lowest, edges(data.starts, np.minimum), edges(data.ends, np.maximum), None
+    )
 
 
 def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array]:

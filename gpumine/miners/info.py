@@ -48,7 +48,10 @@ def info(data: Any = None) -> Info:
         ("items", f"{len(supports):,}"),
         ("span", f"{first} to {last}"),
         ("typical gap", f"{clock.gap(_median(gaps))} (longest {clock.gap(int(gaps.max()))})" if len(gaps) else "none"),
-        ("density", f"{events / max(len(supports), 1) / len(database):.2%}, {events / len(database):.1f} items a transaction"),
+        (
+            "density",
+            f"{events / max(len(supports), 1) / len(database):.2%}, {events / len(database):.1f} items a transaction",
+        ),
         ("commonest", ", ".join(f"{database.names[code]} ({supports[code]:,})" for code in commonest) or "none"),
         *(("level", f"{name}: {low:g} to {high:g}") for name, (low, high) in list(database.levels.items())[:60]),
         *notes,
@@ -66,14 +69,20 @@ def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], st
     """Take the period from the common items' typical gap, and min_ps from the strongest patterns."""
     if not len(common):
         return {}, "no item occurs twice, so there are no patterns; check the reading options"
-    gaps = np.concatenate([np.diff(database.stamps.ticks[database.rows_with([database.names[c].as_py()])]) for c in common])
+    gaps = np.concatenate(
+        [np.diff(database.stamps.ticks[database.rows_with([database.names[c].as_py()])]) for c in common]
+    )
     period = _rounded_up(_median(gaps[gaps > 0]), database) if gaps.any() else 0
     problem, machine = Problem(database.transactions, min(period, database.span)), Machine("cpu", all_cores())
     scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).strongest(READABLE + 1).score
     suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}
     rows = int((scores >= suggested["min_ps"]).sum())
     if rows < READABLE // 10 and len(scores) > READABLE:  # a crowd of patterns is tied at the cut
-        return {"period": suggested["period"], "closed": True, "top": READABLE}, "many patterns are tied, so this keeps the distinct ones"
+        return {
+            "period": suggested["period"],
+            "closed": True,
+            "top": READABLE,
+        }, "many patterns are tied, so this keeps the distinct ones"
     return suggested, counted(rows, "pattern")
 
 

@@ -71,7 +71,9 @@ class Question:
         self.period = thresholds.amount(period, "period")
         self.top = None if top is None else thresholds.whole(top, "top")
         if min_ps is None and (top is None or maximal):
-            raise OptionError("--min-ps is needed" + (" with --maximal" if maximal else ", or --top K for the K strongest"))
+            raise OptionError(
+                "--min-ps is needed" + (" with --maximal" if maximal else ", or --top K for the K strongest")
+            )
         self.min_ps = thresholds.count(1 if min_ps is None else min_ps, "min_ps")
         self.rare_below = None if rare_below is None else thresholds.count(rare_below, "rare_below")
         if self.rare_below and self.rare_below.unit == self.min_ps.unit and self.rare_below.value <= self.min_ps.value:
@@ -82,7 +84,12 @@ class Question:
         self.containing = [] if containing is None else item_names(containing)
         kind = MAXIMAL if maximal else CLOSED if closed else ALL  # every maximal itemset is closed
         self.query = Query(1, kind, shortest, longest, full=int(bool(full)))
-        named = {"top": top, "min_length": min_length, "max_length": max_length, "containing": " + ".join(self.containing)}
+        named = {
+            "top": top,
+            "min_length": min_length,
+            "max_length": max_length,
+            "containing": " + ".join(self.containing),
+        }
         self.filters = [name for name, on in (("closed", closed), ("maximal", maximal), ("full", full)) if on]
         self.filters += [f"{name} {value}" for name, value in named.items() if value]
 
@@ -127,7 +134,9 @@ class Posed:
         if best >= self._query.min_score:
             return "some patterns reach --min-ps, but none passes the other options; loosen those, or lower --min-ps"
         if best:
-            return f"the highest period-support at this period is {best:,}; try --min-ps {max(1, best // 2)} or --top 20"
+            return (
+                f"the highest period-support at this period is {best:,}; try --min-ps {max(1, best // 2)} or --top 20"
+            )
         order = np.argsort(data.items, kind="stable")
         times = np.repeat(data.times, np.diff(data.offsets))[order]
         gaps = np.diff(times)[np.diff(data.items[order]) == 0]

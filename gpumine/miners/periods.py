@@ -36,7 +36,9 @@ def periods(
         found = rank_periods(sequence, wanted, run.machine, best)
         run.say("using", f"periods {wanted[0]} to {wanted[-1]}")
         clear = ", ".join(map(sequence.spell, found.clear[:5]))
-        run.say("rhythm", f"the clearest periods are {clear}" if clear else "no clear period: none stands out from chance")
+        run.say(
+            "rhythm", f"the clearest periods are {clear}" if clear else "no clear period: none stands out from chance"
+        )
         return run.deliver(found, str)
 
 

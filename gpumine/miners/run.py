@@ -64,7 +64,9 @@ class Run:
         if self.counting and (self._plot or given.get("output", "-") != "-"):
             raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
         self.output = Output.of(given["output"], given.get("format"), pami) if "output" in given else None
-        self.on_terminal = given.get("output") == "-" and sys.stdout.isatty() and given.get("format") in (None, "parquet")
+        self.on_terminal = (
+            given.get("output") == "-" and sys.stdout.isatty() and given.get("format") in (None, "parquet")
+        )
         if self.on_terminal and "format" in given:
             raise OptionError("Parquet isn't text, so give --output FILE")
         if self._plot or self._locations is not None:
@@ -134,7 +136,9 @@ class Run:
         if not rows:
             self.say("advice", advice)
 
-    def search(self, find: Finder, wrap: Callable[[Answer], R], advice: Callable[[], str], strength: Strength) -> R | int:
+    def search(
+        self, find: Finder, wrap: Callable[[Answer], R], advice: Callable[[], str], strength: Strength
+    ) -> R | int:
         """End a call by counting or listing what a search finds."""
         if self.counting:
             return self.total(count(find), advice)

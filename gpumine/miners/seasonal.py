@@ -40,10 +40,18 @@ def seasonal(
     >>> [(season["first"], season["last"]) for row in found for season in row["seasons"]]
     [(1, 3), (11, 13), (21, 23)]
     """
-    widest, fewest = thresholds.count(max_period, "max_period", durations=True), thresholds.count(min_density, "min_density", durations=True)
-    near, far = (thresholds.count(end, "distance", least=0, durations=True) for end in thresholds.ends(distance, "distance"))
+    widest, fewest = (
+        thresholds.count(max_period, "max_period", durations=True),
+        thresholds.count(min_density, "min_density", durations=True),
+    )
+    near, far = (
+        thresholds.count(end, "distance", least=0, durations=True) for end in thresholds.ends(distance, "distance")
+    )
     thresholds.check_order(near, far, near.unit == far.unit and near.value > far.value)
-    seasons, longest = min(thresholds.whole(min_seasons, "min_seasons"), UNLIMITED), thresholds.whole(max_length, "max_length")
+    seasons, longest = (
+        min(thresholds.whole(min_seasons, "min_seasons"), UNLIMITED),
+        thresholds.whole(max_length, "max_length"),
+    )
     if longest > LONGEST:
         raise LimitError(f"--max-length {longest}: a seasonal pattern has at most {LONGEST} events")
     size = None if granule is None else thresholds.amount(granule, "granule")
@@ -52,23 +60,34 @@ def seasonal(
         loaded = run.read(data)
         cut = granules_of(loaded, size)
         total = len(cut.starts)
-        counts = [_granules(given, cut, rounding) for given, rounding in ((widest, math.floor), (fewest, math.ceil), (near, math.ceil), (far, math.floor))]
+        counts = [
+            _granules(given, cut, rounding)
+            for given, rounding in ((widest, math.floor), (fewest, math.ceil), (near, math.ceil), (far, math.floor))
+        ]
         thresholds.check_order(near, far, counts[2] > counts[3])
         # Only whole ticks are compared with epsilon, and with min_overlap less epsilon.
         slack = min(math.floor(tolerance.ticks(cut.clock)), 2**61)
         least = min(max(0, math.ceil(overlap.ticks(cut.clock) - tolerance.ticks(cut.clock))), 2**61)
         rules = Rules(counts[0], counts[1], seasons, counts[2], counts[3], slack, least + slack)
-        own = "numbered by the file" + ", so --granule isn't used" * (size is not None)
-        run.say("cut", f"{counted(total, 'granule')} {f'of {cut.steps}' if cut.steps else own}, {counted(len(cut.instances.events), 'instance')}")
+        kind = f"of {cut.steps}" if cut.steps else "numbered by the file" + ", so --granule isn't used" * bool(size)
+        run.say("cut", f"{counted(total, 'granule')} {kind}, {counted(len(cut.instances.events), 'instance')}")
         apart = f"distance {near}:{far}" + f" = {counts[2]}:{counts[3]}" * bool(near.unit or far.unit)
         extras = [f"{given.option} {given}" for given in (tolerance, overlap) if given.value]
-        named = [widest.resolved(counts[0]), fewest.resolved(counts[1]), f"min_seasons {seasons}", apart, f"max_length {longest}"]
+        named = [
+            widest.resolved(counts[0]),
+            fewest.resolved(counts[1]),
+            f"min_seasons {seasons}",
+            apart,
+            f"max_length {longest}",
+        ]
         run.say("using", ", ".join(named + extras))
         search = SeasonalSearch(cut.instances, len(cut.names), rules, longest, run.machine)
         names, levels = cut.names.take(search.events), getattr(loaded, "levels", {})
         return run.search(
             search.find,
-            lambda answer: SeasonalPatterns(names, levels, cut.first_number, cut.starts, cut.ends, answer, run.machine.threads),
+            lambda answer: SeasonalPatterns(
+                names, levels, cut.first_number, cut.starts, cut.ends, answer, run.machine.threads
+            ),
             lambda: _advice(rules, total, len(search.events)),
             lambda rows: ranks(rows.score, rows.mark, rows.support),
         )

@@ -24,7 +24,9 @@ STEPS_PER_TRANSACTION = 100  # beyond which the step has to be given
 def period_range(period: Any) -> tuple[Amount, Amount] | None:
     if period is None:
         return None
-    low, high = (thresholds.count(end, "period", durations=True) for end in thresholds.ends(period, "period", single=True))
+    low, high = (
+        thresholds.count(end, "period", durations=True) for end in thresholds.ends(period, "period", single=True)
+    )
     if "%" in (low.unit, high.unit):
         raise low.refuse("give a number of steps or a duration, not a percentage")
     return low, high
@@ -46,7 +48,9 @@ class Sequence:
                 f"--step {_round_step(database)}"
             )
         if self.length > MOST_STEPS:
-            raise LimitError(f"steps of {self.steps} make {self.length:,}, and the limit is {MOST_STEPS:,}; give a longer --step")
+            raise LimitError(
+                f"steps of {self.steps} make {self.length:,}, and the limit is {MOST_STEPS:,}; give a longer --step"
+            )
         if self.length < 2:
             raise InputError(f"all the data lies in one step of {self.steps}; give a shorter --step, or check --time")
         distinct = (index[1:] > index[:-1]).all()
@@ -84,7 +88,9 @@ def _spells_symbols(source: Any) -> bool:
     """
 
     def is_path(text: Any) -> bool:
-        looks = isinstance(text, str) and (text == "-" or re.search(r"[/\\]|^sample:|\w\.[a-z]{2,7}$", text[-300:], re.I))
+        looks = isinstance(text, str) and (
+            text == "-" or re.search(r"[/\\]|^sample:|\w\.[a-z]{2,7}$", text[-300:], re.I)
+        )
         return bool(looks) or isinstance(text, os.PathLike) or (isinstance(text, str) and os.path.isfile(text))
 
     if isinstance(source, str):

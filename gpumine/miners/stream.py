@@ -101,5 +101,7 @@ class _Stream:
         found = Window(database, answer, run.machine.threads, posed.period if posed else 0, place)
         self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
         self._last.ran_on = run.machine.used
-        self._last.describe = lambda: f"window {number}, rows {span.first_row:,} to {span.last_row:,}: {posed or 'nothing to mine'}"
+        self._last.describe = lambda: (
+            f"window {number}, rows {span.first_row:,} to {span.last_row:,}: {posed or 'nothing to mine'}"
+        )
         return self._last

@@ -57,9 +57,17 @@ def transitional(
         least = _rounded_up(support.value, size)
         shift = Shift(_rows_upto(ticks), least, first, last, ratio.numerator, ratio.denominator, int(bool(either_side)))
         fewest = least[max(0, min(first, size - last))] if either_side else least[size]
-        find = itemsets.finder(Problem(database.transactions, shift=shift), Query(max(0, int(fewest) - 1), max_length=longest), run.machine)
-        named = [f"min_support {support}", f"min_change {change}", f"range {low}:{high} = transactions {first:,} to {last:,}"]
-        named += ["either_side"] * bool(either_side) + [f"{k} {v}" for k, v in (("max_length", max_length), ("top", top)) if v]
+        find = itemsets.finder(
+            Problem(database.transactions, shift=shift), Query(max(0, int(fewest) - 1), max_length=longest), run.machine
+        )
+        named = [
+            f"min_support {support}",
+            f"min_change {change}",
+            f"range {low}:{high} = transactions {first:,} to {last:,}",
+        ]
+        named += ["either_side"] * bool(either_side) + [
+            f"{k} {v}" for k, v in (("max_length", max_length), ("top", top)) if v
+        ]
         run.say("using", ", ".join(named))
 
         def advice() -> str:
@@ -121,5 +129,7 @@ def _displaced(database: Database, shift: Shift, answer: answers.Answer) -> str:
         if short.any():
             row = int(short.argmax())
             when = database.clock.label(database.stamps.local[rows.mark[row] - 1])
-            return f"min_support has moved or hidden a milestone: --either-side dates {names[rows.items[row]]} at {when}"
+            return (
+                f"min_support has moved or hidden a milestone: --either-side dates {names[rows.items[row]]} at {when}"
+            )
     return ""

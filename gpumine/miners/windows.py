@@ -61,7 +61,9 @@ class Slider:
         if self._due is not None and not self._batch.is_duration:
             return None
         latest = self._latest
-        ahead = math.floor((self._filled if self._due is None else self._due) * latest.clock.per_unit) - int(latest.ticks[0])
+        ahead = math.floor((self._filled if self._due is None else self._due) * latest.clock.per_unit) - int(
+            latest.ticks[0]
+        )
         return Stamps(latest.ticks + ahead, latest.clock, latest.local + ahead).to_list()[0]
 
     def windows(self, arrivals: Iterable[Arrival]) -> Iterator[Span]:
@@ -86,7 +88,9 @@ class Slider:
         if self._batch.is_duration:
             steps = steps_of(self._batch, first)
             into = Fraction(int(first.local[0]), first.clock.per_unit) - Fraction(steps.origin, steps.clock.per_unit)
-            start -= into or min(self._batch.value, self._window.value if self._window.is_duration else self._batch.value)
+            start -= into or min(
+                self._batch.value, self._window.value if self._window.is_duration else self._batch.value
+            )
             self._due = start + (self._window.value if self._window.is_duration else self._batch.value)
         else:
             self._filled = start + self._window.value

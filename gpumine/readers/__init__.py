@@ -73,7 +73,9 @@ def sources_in(source: Any) -> list[Any] | None:
         elif isinstance(each, str | os.PathLike) and os.path.isdir(each):
             tracks = sorted(Path(each).rglob("*.[pP][lL][tT]"))
             if not tracks:
-                raise InputError(f"{each} is a folder with no .plt files; name the files to read, as in {Path(each, '*.csv')}")
+                raise InputError(
+                    f"{each} is a folder with no .plt files; name the files to read, as in {Path(each, '*.csv')}"
+                )
             found += tracks
         elif isinstance(each, str) and not os.path.exists(each):
             found += sorted(glob.glob(os.path.expanduser(each))) or [each]

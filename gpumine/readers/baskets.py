@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from gpumine.clock import Stamps, numbered
 from gpumine.database import Cells, stacked
 from gpumine.errors import InputError, OptionError
+from gpumine.readers.columns import unnamed_layout
 from gpumine.readers.dates import is_date, is_time_of_day
 from gpumine.readers.delimited import DelimitedFile
 from gpumine.readers.files import File
-from gpumine.readers.columns import unnamed_layout
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import NUMBER, TimeParser, Where, is_timestamp
 from gpumine.readers.tokens import STAMP_LAST, tokenize
@@ -44,7 +44,7 @@ class BasketReader:
 
     def read(self, files: Sequence[File]) -> Baskets | None:
         """Read some files as one; None if they hold no transaction."""
-        files = [file for file in map(self._body, files) if not (file.data.isspace() or not file.data)]
+        files = [file for file in map(self._body, files) if re.search(rb"\S", file.data)]
         if not files:
             return None
         if self._stamp_fields is None:
@@ -70,33 +70,36 @@ class BasketReader:
 
     def _body(self, file: File) -> File:
         """Take off SPMF's @ lines, and end every line in \\n."""
-        data = file.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in file.data else file.data
+        data = file.data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n") if file.has(b"\r") else file.data
         preamble = _PREAMBLE.match(data) if file.first_line == 1 or not self._settled else None
         skipped = preamble[0] if preamble else b""
         named = dict(re.findall(r"@ITEM=([^=\n]+)=(.*)", skipped.decode()))
         uses = Counter(name.strip() for name in named.values())
         for code, name in named.items():  # items that share a name stay apart
             self._aliases[code] = name.strip() if uses[name.strip()] == 1 else f"{name.strip()} ({code})"
-        return File(file.label, data[len(skipped) :], file.first_line + skipped.count(b"\n"))
+        return File(file.label, data[len(skipped) :] if skipped else data, file.first_line + skipped.count(b"\n"))
 
     def _separator(self, file: File) -> str:
         if file.label in self._separators:
             return self._separators[file.label]
         data = file.data
-        if b"\t" in data and re.search(rb"\t[ \t]*[^\s]", data):
+        if file.has(b"\t") and re.search(rb"\t[ \t]*[^\s]", data):
             separator = "\t"
-        elif b";" in data and b"," in data:  # the one on more lines; names and decimals hold commas
+        elif file.has(b";") and file.has(b","):  # the one on more lines; names and decimals hold commas
             lines = _sample(file)
             separator = max(";,", key=lambda mark: sum(mark in line for line in lines))
         else:
-            separator = ";" if b";" in data else "," if b"," in data else " "
+            separator = ";" if file.has(b";") else "," if file.has(b",") else " "
         if separator != " " or re.search(rb"\S +\S", data):  # lines of one field settle nothing
             self._separators[file.label] = separator
         return separator
 
     def _choose_stamp_fields(self, file: File) -> int:
         separator, lines, time = self._separator(file), _sample(file), self._options.time
-        rows = [[field.strip().strip('"') for field in line.strip(" ").split(None if separator == " " else separator)] for line in lines]
+        rows = [
+            [field.strip().strip('"') for field in line.strip(" ").split(None if separator == " " else separator)]
+            for line in lines
+        ]
         if sum("|" in line and is_timestamp(line.rpartition("|")[2].strip()) for line in lines) * 2 > len(lines):
             return STAMP_LAST
         if (time is not None and str(time).lower() not in ("row", "first")) or self._has_header(rows):
@@ -121,9 +124,11 @@ class BasketReader:
         if self._options.numbered and not rectangular:
             return False
         for column in range(len(rows[0]) if rectangular and len(rows) > 2 else 1):
+            if _could_be_stamp(rows[0][column]) or not _could_be_stamp(rows[-1][column]):
+                continue
             stamped = [_could_be_stamp(row[column]) for row in rows]
-            words = stamped.index(True) if True in stamped else 0
-            if 0 < words <= (1 if column else 10) and all(stamped[words:]):
+            words = stamped.index(True)
+            if words <= (1 if column else 10) and all(stamped[words:]):
                 return True
         return False
 

@@ -21,7 +21,11 @@ def _clock_candidates(source: Source) -> list[str]:
                 dates.append(name)
             elif all(map(is_time_of_day, sample[:3])):
                 times.append(name)
-    if len(dates) == 1 and len(times) == 1 and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0]))):
+    if (
+        len(dates) == 1
+        and len(times) == 1
+        and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0])))
+    ):
         return [f"{dates[0]},{times[0]}"]
     return dates or [name for name in source.names if name.casefold() in _CLOCK_NAMES]
 

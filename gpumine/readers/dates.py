@@ -16,7 +16,16 @@ _MONTH_NUMBERS = {name[:size]: f"M{n}" for n, name in enumerate(_MONTHS.split(),
 _FILLER = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of")
 
 DAY_FIRST, MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
-_FORMATS = ("%Y %m %d", *DAY_FIRST, *MONTH_FIRST, "%d M%m %Y", "%d M%m %y", "M%m %d %Y", "M%m %d %y", "%Y M%m %d")
+_FORMATS: tuple[str, ...] = (
+    "%Y %m %d",
+    *DAY_FIRST,
+    *MONTH_FIRST,
+    "%d M%m %Y",
+    "%d M%m %y",
+    "M%m %d %Y",
+    "M%m %d %y",
+    "%Y M%m %d",
+)
 _FORMATS += ("%Y %m", "%m %Y", "M%m %Y", "%Y M%m")
 
 _TIME = (
@@ -69,20 +78,30 @@ class DateSpelling:
             return self._by_format(text, refuse, datetime.isoformat)
         parts = pc.extract_regex(text, _SPLIT)
         dates = pc.if_else(parts.is_valid(), parts.field("date"), text)
-        dates = self._by_format(dates, refuse, lambda d: d.date().isoformat()) if self._given else self._settle(dates, refuse)
+        dates = (
+            self._by_format(dates, refuse, lambda d: d.date().isoformat())
+            if self._given
+            else self._settle(dates, refuse)
+        )
         return pc.binary_join_element_wise(dates, _times(parts, refuse), "T")
 
-    def _by_format(self, text: pa.Array, refuse: Callable[[int, str], Exception], spell: Callable[[datetime], str]) -> pa.Array:
+    def _by_format(
+        self, text: pa.Array, refuse: Callable[[int, str], Exception], spell: Callable[[datetime], str]
+    ) -> pa.Array:
         coded = pc.dictionary_encode(text)
         parsed = [_parsed(value, self._given or "") for value in coded.dictionary.to_pylist()]
         if None in parsed:
-            raise refuse(pc.index(coded.indices, parsed.index(None)).as_py(), f"doesn't fit --date-format {self._given}")
+            raise refuse(
+                pc.index(coded.indices, parsed.index(None)).as_py(), f"doesn't fit --date-format {self._given}"
+            )
         return pa.array([spell(time) for time in parsed if time]).take(coded.indices)
 
     def _settle(self, dates: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
         coded = pc.dictionary_encode(dates)
         values = coded.dictionary.to_pylist()
-        readings: dict[tuple[str, ...], list[str]] = {o: [] for o in ([self._order] if self._order else [DAY_FIRST, MONTH_FIRST])}
+        readings: dict[tuple[str, ...], list[str]] = {
+            o: [] for o in ([self._order] if self._order else [DAY_FIRST, MONTH_FIRST])
+        }
         for index, value in enumerate(values):
             words = _normalised(value)
             for order, found in list(readings.items()):
@@ -90,7 +109,9 @@ class DateSpelling:
                 date = next(filter(None, (_date(words, f) for f in formats)), None)
                 if date is None and len(readings) == 1:
                     problem = "isn't a date like the others" if index else "isn't a number or a date-time"
-                    raise refuse(pc.index(coded.indices, index).as_py(), f"{problem}; if it is one, give its --date-format")
+                    raise refuse(
+                        pc.index(coded.indices, index).as_py(), f"{problem}; if it is one, give its --date-format"
+                    )
                 if date is None:
                     del readings[order]
                 else:

@@ -1,11 +1,11 @@
 """CSV and its kin as people save them. Python's `csv` finds the shape, and Arrow reads the rows."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,8 @@ from gpumine.readers.table import Sheet, tidy_names
 from gpumine.readers.times import NUMBER
 
 _SAMPLE_ROWS = 40
-_SAMPLE_CELLS = 2000
+_SAMPLE_CELLS = 1000
+_PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 
 
 class DelimitedFile:
@@ -59,30 +60,26 @@ class DelimitedFile:
         columns = zip(*self._sample[:8], strict=True) if self._sample else [()] * len(self.names)
         return ((name, list(filter(None, cells))) for name, cells in zip(self.names, columns, strict=True))
 
-    def load(self, names: Sequence[str], textual: Collection[str]) -> Sheet:
+    def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
         index = {name: str(at) for at, name in enumerate(self.names)}
         wanted = [index[name] for name in names]
         file, body = File(self.label, self._file.data, self._first_line), self._start
-        quotes = file.data.find(b'"', body) >= 0
-        if quotes and file.data.count(b'"', body) % 2:
+        quotes = file.has(b'"', body)
+        if quotes and np.count_nonzero(np.frombuffer(file.data, np.uint8)[body:] == ord('"')) % 2:
             self._check_rows(file, body)
-        longest_row = 1 << 20 if len(self.names) < 2000 else 500 * len(self.names)
-        try:
-            data = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(file.data)[body:] if body < len(file.data) else b"\n"),
-                pyarrow.csv.ReadOptions(column_names=list(map(str, range(len(self.names)))), block_size=longest_row),
-                pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=quotes, invalid_row_handler=_skip_blank),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types={index[name]: pa.string() for name in textual},
-                    null_values=NOT_AVAILABLE + self._options.missing,
-                    decimal_point=self._decimal or ".",
-                    include_columns=[] if self._options.numbered else wanted,
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            self._check_rows(file, body)
-            raise InputError(f"can't read {self.label}: {str(error).splitlines()[0]}") from None
+        # Arrow's threads can number the labels and parse plain ISO times as they go.
+        kinds = {index[name]: pa.dictionary(pa.int32(), pa.string()) for name in textual}
+        attempts = [kinds | ({index[clock]: pa.string()} if clock else {})]
+        if clock and not self._options.date_format and re.fullmatch(_PLAIN_ISO, "".join(self.sample(clock)[:1])):
+            attempts.insert(0, kinds | {index[clock]: pa.timestamp("s")})
+        for kinds in attempts:
+            try:
+                data = self._read(pa.py_buffer(file.data)[body:], wanted, kinds, quotes)
+                break
+            except pa.ArrowInvalid as error:
+                if kinds is attempts[-1]:
+                    self._check_rows(file, body)
+                    raise InputError(f"can't read {self.label}: {str(error).splitlines()[0]}") from None
 
         def where(row: int) -> str:
             ends = (end for end, cells in self._body_rows(file, body) if len(cells) == len(self.names))
@@ -95,7 +92,27 @@ class DelimitedFile:
             blank = ~np.fromiter(full, bool, len(data))
         return sheet if blank is None else sheet.select(np.flatnonzero(~blank))
 
-    def _rows(self, file: File, lines: Iterator[str] | list[str], strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    def _read(self, rows: pa.Buffer, wanted: list[str], kinds: dict[str, Any], quotes: bool) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(rows if len(rows) else b"\n"),
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(len(self.names)))), block_size=max(1 << 20, 2000 * len(self.names))
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._delimiter, newlines_in_values=quotes, invalid_row_handler=_skip_blank
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=kinds,
+                null_values=NOT_AVAILABLE + self._options.missing,
+                decimal_point=self._decimal or ".",
+                include_columns=[] if self._options.numbered else wanted,
+            ),
+        )
+
+    def _rows(
+        self, file: File, lines: Iterator[str] | list[str], strict: bool = False
+    ) -> Iterator[tuple[int, list[str]]]:
         """Yield each row with the number of lines read so far."""
         reader, end = csv.reader(lines, delimiter=self._delimiter, strict=strict), 0
         try:
@@ -106,7 +123,7 @@ class DelimitedFile:
             raise InputError(f"{self.label}, line {file.first_line + end}: {error}; is a quote left open?") from None
 
     def _body_rows(self, file: File, start: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        return self._rows(file, io.TextIOWrapper(io.BytesIO(file.data[start:]), "utf-8", newline=""), strict)
+        return self._rows(file, file.text(start), strict)
 
     def _check_rows(self, file: File, start: int) -> None:
         for end, row in self._body_rows(file, start, strict=True):
@@ -125,13 +142,16 @@ class DelimitedFile:
         if not grouped or re.search(rb";-?\d+,\d+[;\r\n]", self._file.data):
             return "," if grouped or not re.search(rb";-?\d*\.\d+[;\r\n]", self._file.data) else "."
         if self._options.has_readings:
-            raise InputError(f"{self.label}: {grouped} could have a decimal point or a thousands point; give --decimal . or --decimal ,")
+            raise InputError(
+                f"{self.label}: {grouped} could have a decimal point or a thousands point; give --decimal . or "
+                "--decimal ,"
+            )
         return None
 
 
 def _leading_lines(file: File) -> list[str]:
     lines, cells = [], 0
-    for line in io.TextIOWrapper(io.BytesIO(file.data), "utf-8", newline=""):
+    for line in file.text():
         lines.append(line)
         cells += len(line) // 8
         if len(lines) > (_SAMPLE_ROWS if cells < _SAMPLE_CELLS else 6) and line.strip(" \t,;\r\n"):
@@ -173,7 +193,8 @@ def _skip_blank(row: pyarrow.csv.InvalidRow) -> str:
 def _blank_rows(data: pa.Table) -> np.ndarray | None:
     blank = None
     for column in data.itercolumns():
-        if column.type == pa.string():
+        if pa.types.is_string(column.type) or pa.types.is_dictionary(column.type):
+            column = column.cast(pa.string())
             empty = pc.or_(pc.equal(pc.binary_length(column), 0), pc.ascii_is_space(column))
         else:
             empty = column.is_null()

@@ -44,9 +44,13 @@ class Feed:
     def __init__(self, source: Any, options: ReadOptions, demand: Demand, notes: list[str]) -> None:
         for option in ("above", "below"):
             given = getattr(options, option)
-            values = given.values() if isinstance(given, dict) else given if isinstance(given, list | tuple) else [given]
+            values = (
+                given.values() if isinstance(given, dict) else given if isinstance(given, list | tuple) else [given]
+            )
             if any(str(value).lower().startswith("p") for value in values):
-                raise OptionError(f"--{option}: a percentile needs the whole input, which a stream never has; give a number")
+                raise OptionError(
+                    f"--{option}: a percentile needs the whole input, which a stream never has; give a number"
+                )
         for option in ("bins", "grid", "intervals"):
             if getattr(options, option):
                 raise OptionError(f"--{option} needs the whole input, which a stream never has")
@@ -83,17 +87,23 @@ class Feed:
 
     def _iterate(self, pairs: Any) -> Iterator[Arrival]:
         if self._options.names_a_layout or not np.iterable(pairs):
-            raise InputError(f"expected a path, a table, or (time, items) pairs with no layout options, not {type(pairs).__name__}")
+            raise InputError(
+                f"expected a path, a table, or (time, items) pairs with no layout options, not {type(pairs).__name__}"
+            )
         parser, rows = TimeParser(self._options.date_format), iter(pairs.items() if isinstance(pairs, dict) else pairs)
 
         def parse(block: list[Any]) -> Arrival:
             first = self._count
-            arrival = self._basket_rows(*python_rows(block, self._options, parser, first), lambda r: f"row {first + r + 1}")
+            arrival = self._basket_rows(
+                *python_rows(block, self._options, parser, first), lambda r: f"row {first + r + 1}"
+            )
             self._count += len(block)
             return arrival
 
         while block := list(islice(rows, _BLOCK_ROWS)) if isinstance(pairs, Sized) else self._pull(rows):
-            yield from _up_to_fault(block, parse, lambda b: (b[: len(b) // 2], b[len(b) // 2 :]) if len(b) > 1 else None)
+            yield from _up_to_fault(
+                block, parse, lambda b: (b[: len(b) // 2], b[len(b) // 2 :]) if len(b) > 1 else None
+            )
 
     def _pull(self, rows: Iterator[Any]) -> list[Any]:
         block, deadline = [], self._demand.deadline()
@@ -134,7 +144,7 @@ class Feed:
                 break
             except InputError as error:
                 cut = halves(block)
-                if cut is None or ", line " not in str(error) and filled_lines(cut[0].data) < wanted:
+                if cut is None or (", line " not in str(error) and filled_lines(cut[0].data) < wanted):
                     raise
                 block, self._text = cut[0], None
                 later.insert(0, cut[1])
@@ -172,7 +182,10 @@ class Feed:
         if (back := both.ticks[1:] < both.ticks[:-1]).any():
             row = int(back.argmax()) + 1
             now, before = both.clock.label(both.local[row]), both.clock.label(both.local[row - 1])
-            raise InputError(f"{where(row - len(both) + len(stamps))}: the time goes back from {before} to {now}; a stream must be in time order")
+            raise InputError(
+                f"{where(row - len(both) + len(stamps))}: the time goes back from {before} to {now}; a stream "
+                "must be in time order"
+            )
 
     def _basket_rows(self, stamps: Stamps, cells: Cells, where: Where) -> Arrival:
         self._check_order(stamps, where)

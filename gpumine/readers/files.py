@@ -1,13 +1,16 @@
 """From a path, `-` or an open file to UTF-8 bytes."""
 
 import io
+import mmap
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from isal import igzip, isal_zlib
 
 from gpumine.errors import InputError, OptionError
@@ -36,7 +39,7 @@ def opened(source: Any) -> Iterator[Any]:
             file = io.BytesIO(file.read().encode()) if isinstance(file, io.StringIO) else getattr(file, "buffer", file)
             file = file if hasattr(file, "peek") else io.BufferedReader(io.BytesIO(file.read()))
             yield igzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"can't read {label_of(source)}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -45,24 +48,36 @@ class File:
     """All or part of a file's content. `first_line` is the number of the line that `data` starts on."""
 
     label: str
-    data: bytes
+    data: Any  # bytes or, for a large file, a memory map with their `find` and slices
     first_line: int = 1
 
     @classmethod
     def load(cls, source: Any) -> "File":
         with opened(source) as file:
-            return cls(label_of(source), file.read())
+            return cls(label_of(source), _read_all(file))
+
+    def has(self, part: bytes, start: int = 0) -> bool:
+        return bool(self.data.find(part, start) >= 0)
+
+    def text(self, start: int = 0) -> io.TextIOWrapper:
+        """Read UTF-8 lines, without copying the data."""
+        return io.TextIOWrapper(
+            io.BufferedReader(pa.BufferReader(pa.py_buffer(self.data)[start:])), "utf-8", newline=""
+        )
 
     @property
     def kind(self) -> str:
-        if self.data.startswith(b"PAR1") and self.data.endswith(b"PAR1"):
+        if self.data[:4] == b"PAR1":
             return "parquet"
-        return "workbook" if self.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else "text"
+        return "workbook" if self.data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else "text"
 
     def as_utf8(self, encoding: str | None, notes: list[str]) -> "File":
         data = self.data
+        if not encoding and np.frombuffer(data, np.int8).min(initial=1) > 0:  # plain ASCII
+            return self
+        data = data[:]
         if encoding or not data.isascii():
-            used = encoding or guess_encoding(self)
+            used = encoding or guess_encoding(File(self.label, data))
             notes += [f"{self.label} was read as {used}"] if used != "utf_8" and not encoding else []
             try:
                 data = data.decode(used).removeprefix("\ufeff").encode()
@@ -74,6 +89,18 @@ class File:
         if b"\0" in data:
             raise _not_text(self)
         return File(self.label, data, self.first_line)
+
+
+def _read_all(file: Any) -> Any:
+    """Read a large file into huge pages: filling small ones would take longer than parsing it."""
+    size = os.fstat(file.fileno()).st_size if type(getattr(file, "raw", None)) is io.FileIO else 0
+    if size < 1 << 22 or not hasattr(mmap, "MADV_HUGEPAGE"):
+        return file.read()
+    data = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(OSError):
+        data.madvise(mmap.MADV_HUGEPAGE)
+    filled, rest = file.readinto(data), file.read()
+    return data if filled == size and not rest else data[:filled] + rest
 
 
 def guess_encoding(file: File) -> str:

@@ -47,7 +47,7 @@ class Frame:
             numeric = any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))
             yield field.name, ["0"] if numeric else self.sample(field.name)
 
-    def load(self, names: Sequence[str], textual: Collection[str]) -> Sheet:
+    def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
         return Sheet(self.data.select(list(names)), lambda row: f"{self.label}, row {row + 1}")
 
 
@@ -71,9 +71,9 @@ def open_frame(source: Any) -> Frame:
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         values = values.to_timestamp() if hasattr(values, "to_timestamp") else values
-        if values.dtype.kind in "Mm" or name is not None or values.inferred_type in ("date", "datetime"):
-            if name not in frame.columns:
-                columns.insert(level, ("index" if name is None else name, values.to_series()))
+        dated = values.dtype.kind in "Mm" or values.inferred_type in ("date", "datetime")
+        if (dated or name is not None) and name not in frame.columns:
+            columns.insert(level, ("index" if name is None else name, values.to_series()))
     return Frame("the DataFrame", pa.table([_to_arrow(c) for _, c in columns], [item_name(n) for n, _ in columns]))
 
 
@@ -95,7 +95,11 @@ def open_parquet(file: File) -> Frame:
     import pyarrow.parquet
 
     try:
-        data = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data)).read()
+        described = pyarrow.parquet.read_metadata(pa.BufferReader(file.data))
+        text = [
+            field.name for field in described.schema.to_arrow_schema() if field.type in (pa.string(), pa.large_string())
+        ]
+        data = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data), metadata=described, read_dictionary=text).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"can't read {file.label} as Parquet: {error}") from None
     # pandas saves an index with no name, which matters only if it is the clock.
@@ -110,13 +114,14 @@ def workbook_as_text(file: File, sheet: str | None) -> File:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
         names = [name for name in book.sheet_names if sheet is None or name.casefold() == sheet.casefold()]
-        filled = [name for name in names if book.get_sheet_by_name(name).height]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        filled = [name for name in names if sheets[name].height]
         if not filled:
             wanted = "with data" if sheet is None else repr(sheet)
             raise OptionError(f"{file.label} has no sheet {wanted}; its sheets are {listed(book.sheet_names)}")
         if len(filled) > 1:
             raise OptionError(f"{file.label} has data on several sheets; choose with --sheet from {listed(filled)}")
-        rows = book.get_sheet_by_name(filled[0]).to_python(skip_empty_area=False)
+        rows = sheets[filled[0]].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"can't read {file.label} as a workbook: {error}") from None
     text = io.StringIO()

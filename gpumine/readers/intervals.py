@@ -41,7 +41,9 @@ def _load(source: Source) -> Sheet:
     found = [match_column(source, name) for name in COLUMNS]
     chosen = [name for name in found if name] if all(found[:3]) else names
     if not 3 <= len(chosen) <= 4:
-        raise InputError(f"{source.label} needs the columns start, end, event and perhaps granule, but has {listed(names)}")
+        raise InputError(
+            f"{source.label} needs the columns start, end, event and perhaps granule, but has {listed(names)}"
+        )
     sheet = source.load(chosen, chosen)
     return Sheet(sheet.data.rename_columns(COLUMNS[: len(chosen)]), sheet.where, sheet.decimal)
 
@@ -62,10 +64,14 @@ def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[
     starts, ends = both[:rows], both[rows:]
     if (backwards := ends.ticks < starts.ticks).any():
         row = int(backwards.argmax())
-        raise InputError(f"{table.where(row)}: the interval ends at {quoted(second[row])}, before it starts at {quoted(first[row])}")
+        raise InputError(
+            f"{table.where(row)}: the interval ends at {quoted(second[row])}, before it starts at {quoted(first[row])}"
+        )
     granules = None
     if widths == {4}:
-        numbers = TimeParser().parse([table.column("granule")], lambda row: f"{table.where(row)}, in the granule column")
+        numbers = TimeParser().parse(
+            [table.column("granule")], lambda row: f"{table.where(row)}, in the granule column"
+        )
         if numbers.clock.dated or numbers.clock.digits:
             raise InputError(f"{sources[0].label}: granules must be whole numbers")
         granules = numbers.ticks
@@ -74,4 +80,11 @@ def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[
     if not len(names):
         raise InputError(f"{sources[0].label}: no interval names an event")
     ranks = np.argsort(order).astype(np.int32)
-    return Intervals(starts[kept], ends[kept], ranks[events[kept]], names.take(order), None if granules is None else granules[kept], notes)
+    return Intervals(
+        starts[kept],
+        ends[kept],
+        ranks[events[kept]],
+        names.take(order),
+        None if granules is None else granules[kept],
+        notes,
+    )

@@ -30,7 +30,9 @@ class TableReader:
         self._options, self._notes = options, notes
         self._time = time_columns(first, options, notes)
         roles = ("item", "transaction", "value", "lat", "lon")
-        self._role = {r: find_columns(first, [getattr(options, r)], r)[0] for r in roles if getattr(options, r) is not None}
+        self._role = {
+            r: find_columns(first, [getattr(options, r)], r)[0] for r in roles if getattr(options, r) is not None
+        }
         self._series = [] if self._role else self._choose_series(sources)
         self._textual = {*self._time, *(self._role[r] for r in ("item", "transaction") if r in self._role)}
         self._textual |= set(self._series if options.records else ())
@@ -63,7 +65,8 @@ class TableReader:
             raise InputError(f"{source.label} has no column {lacking[0]!r}, unlike {self._first.label}")
         present = {name: spelt for name, spelt in own.items() if spelt is not None}
         check_distinct(source, list(present.values()))
-        sheet = source.load(list(present.values()), {spelt for name, spelt in present.items() if name in self._textual})
+        textual = {spelt for name, spelt in present.items() if name in self._textual}
+        sheet = source.load(list(present.values()), textual, present[self._time[0]] if len(self._time) == 1 else None)
         data = sheet.data if list(present) == list(present.values()) else sheet.data.rename_columns(list(present))
         for name in own.keys() - present.keys():
             data = data.append_column(name, pa.nulls(len(data)))
@@ -109,18 +112,17 @@ class TableReader:
             cells = _items(table, self._role["item"], options)
         elif "lat" in self._role:
             points, _ = table.numbers([self._role["lat"], self._role["lon"]], lambda _: False)
-            cells, details["grid"] = grid_cells(points, options.grid, table.where)
+            cells, details["grid"] = grid_cells(points.T, options.grid, table.where)
         else:
             cells = self._records(table) if options.records else self._ready_made(table)
         self._settled = True
-        return assemble(stamps, cells, groups, columnar=options.has_readings or options.records, **details)
+        return assemble(stamps, cells, groups, columnar=bool(self._series) and options.names_a_layout, **details)
 
     def _readings(self, table: Table) -> Readings:
         if "value" in self._role:
             series, names = table.labels(self._role["item"])
-            order = pc.sort_indices(names).to_numpy()  # so that the order of rows changes nothing
             values, _ = table.numbers([self._role["value"]], lambda _: False)
-            return Readings(values[:, 0], names.take(order).to_pylist(), np.append(np.argsort(order), -1)[series])
+            return Readings(values[0], names.to_pylist(), series)
         lenient = self._options.columns is None and not self._settled
         values, kept = table.numbers(self._series, lambda _: lenient)
         if not kept:
@@ -137,7 +139,7 @@ class TableReader:
             codes[index] = np.where(found < 0, -1, found + first)
             names.append(pc.binary_join_element_wise(column, values, "="))
             first += len(values)
-        return Cells(np.arange(len(table) + 1) * len(codes), codes.T.ravel(), pa.concat_arrays(names))
+        return Cells(range(0, codes.size + 1, len(codes)), codes.T.ravel(), pa.concat_arrays(names))
 
     def _ready_made(self, table: Table) -> Cells:
         """Take a frame whose cells are lists of items, or yes and no."""
@@ -153,8 +155,8 @@ class TableReader:
         values, kept = table.numbers(self._series, lambda _: True)
         if len(kept) < len(self._series):
             raise unnamed_layout(self._first)
-        check_yes_or_no(values, lambda at: f"{table.where(at // len(kept))}: the column {kept[at % len(kept)]!r}")
-        return true_cells(values == 1, kept)
+        check_yes_or_no(values, lambda at: f"{table.where(at % len(table))}: the column {kept[at // len(table)]!r}")
+        return true_cells(values.T == 1, kept)
 
 
 def _is_list(kind: pa.DataType) -> bool:
@@ -169,6 +171,6 @@ def _items(table: Table, name: str, options: ReadOptions, split: str = "") -> Ce
         split = next((mark for mark in (split, ";", ",") if pc.any(pc.match_substring(column, mark)).as_py()), " ")
         column = pc.split_pattern(column, split)
     if not _is_list(column.type):
-        return Cells(np.arange(len(table) + 1), *table.labels(name))
+        return Cells(range(len(table) + 1), *table.labels(name))
     lengths = np.asarray(pc.list_value_length(column).fill_null(0))
     return Cells(np.concatenate([[0], np.cumsum(lengths)]), *encode(pc.list_flatten(column), options))

@@ -36,5 +36,5 @@ def read_locations(source: Any) -> dict[str, tuple[float, float]]:
     columns = [table.names[at] for at in (item, places[0], places[1])]
     rows = Table([table.load(columns, columns[:1])], options)
     (codes, items), (points, _) = rows.labels(columns[0]), rows.numbers(columns[1:], lambda _: False)
-    known = (codes >= 0) & ~np.isnan(points).any(axis=1)
-    return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points[known].tolist()), strict=True))  # type: ignore[arg-type]
+    known = (codes >= 0) & ~np.isnan(points).any(axis=0)
+    return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points.T[known].tolist()), strict=True))  # type: ignore[arg-type]

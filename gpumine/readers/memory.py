@@ -10,6 +10,7 @@ import pyarrow as pa
 from gpumine.clock import Stamps, numbered
 from gpumine.database import Cells, Database, assemble, item_name
 from gpumine.engine.jit import kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.errors import InputError
 from gpumine.readers.times import TimeParser, Where
 from gpumine.wording import quoted
@@ -76,19 +77,20 @@ def read_symbols(symbols: Any) -> Database:
 
 def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
     """Take the set cells of a boolean matrix as items."""
-    offsets, codes = np.zeros(len(matrix) + 1, np.int64), np.empty(np.count_nonzero(matrix) + 1, np.int32)
-    _true_cells((np.require(matrix, bool, "CW").ravel().view(np.uint8), offsets, codes), matrix.shape[1])
+    offsets, codes = np.zeros(len(matrix) + 1, np.int64), empty(np.count_nonzero(matrix) + 1, np.int32)
+    matrix = matrix if matrix.flags.writeable and matrix.flags.forc else matrix.copy()
+    _true_cells((matrix.ravel("K").view(np.uint8), offsets, codes), matrix.shape[1], *matrix.strides)
     return Cells(offsets, codes[:-1], pa.array(names, pa.string()))
 
 
 @kernel
-def _true_cells(arrays: Any, width: int) -> None:
+def _true_cells(arrays: Any, width: int, down: int, across: int) -> None:
     flags, offsets, codes = spans(arrays)
     used = 0
     for row in range(len(offsets) - 1):
         for column in range(width):
             codes[used] = column
-            used += flags[row * width + column] != 0
+            used += flags[row * down + column * across] != 0
         offsets[row + 1] = used
 
 
@@ -107,7 +109,9 @@ def read_matrix(matrix: Any, times: Any, items: Iterable[Any] | None) -> Databas
     sparse = hasattr(matrix, "tocsr")
     matrix = matrix.tocsr() if sparse else np.asarray(matrix)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[0]:
-        raise InputError(f"expected a boolean matrix with a row for each transaction, not {matrix.dtype} {matrix.shape}")
+        raise InputError(
+            f"expected a boolean matrix with a row for each transaction, not {matrix.dtype} {matrix.shape}"
+        )
     rows, columns = matrix.shape
     names = [item_name(item) for item in (range(columns) if items is None else items)]
     if len(names) != columns or len(set(names)) < columns:

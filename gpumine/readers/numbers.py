@@ -27,9 +27,10 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     """Find the decimal mark from the first number that can be read in only one way."""
     for cell in cells:
         for mark, other in (",.", ".,"):
-            if mark in cell and not re.fullmatch(_GROUPED.format(mark, "#"), cell):
-                if re.fullmatch(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(other, mark)}", cell):
-                    return mark
+            if mark not in cell or re.fullmatch(_GROUPED.format(mark, "#"), cell):
+                continue
+            if re.fullmatch(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(other, mark)}", cell):
+                return mark
     return None
 
 

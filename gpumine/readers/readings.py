@@ -21,16 +21,16 @@ _LEVELS = {
 
 
 class Readings(NamedTuple):
-    """A matrix of values with a column for each name or, given `series`, one value a row."""
+    """A matrix of values with a row for each name or, given `series`, one value a row."""
 
     values: np.ndarray
     names: list[str]
     series: np.ndarray | None = None
 
-    def by_series(self) -> list[np.ndarray]:
+    def by_series(self) -> list[Any]:
         """Give the positions in `values.ravel()` of each series' readings."""
         if self.series is None:
-            return [np.arange(at, self.values.size, len(self.names)) for at in range(len(self.names))]
+            return [slice(at, at + self.values.shape[1]) for at in range(0, self.values.size, self.values.shape[1])]
         order = np.argsort(self.series, kind="stable")
         return np.split(order, np.searchsorted(self.series[order], np.arange(len(self.names))))[1:]
 
@@ -41,12 +41,12 @@ def averaged(readings: Readings, groups: np.ndarray) -> tuple[Readings, np.ndarr
     keys = groups if series is None else np.unique(groups, return_inverse=True)[1] * (len(names) + 1) + series + 1
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(np.concatenate([[True], np.diff(keys[order]) != 0]))
-    known = ~np.isnan(values[order])
-    present = np.where(known, values[order], 0)
+    known = ~np.isnan(values[..., order])
+    present = np.where(known, values[..., order], 0)
     with np.errstate(all="ignore"):
-        means = np.add.reduceat(present, starts) / np.add.reduceat(known, starts, dtype=np.int64)
+        means = np.add.reduceat(present, starts, -1) / np.add.reduceat(known, starts, -1, np.int64)
         # Twelve digits are kept, so that rounding in the sum can't carry a mean past a threshold.
-        scale = 10 ** (11 - np.floor(np.log10(np.maximum.reduceat(np.abs(present), starts))).clip(-10, 11))
+        scale = 10 ** (11 - np.floor(np.log10(np.maximum.reduceat(np.abs(present), starts, -1))).clip(-10, 11))
         means = np.where(np.isfinite(means), np.round(means * scale) / scale, means)
     return Readings(means, names, None if series is None else series[order[starts]]), order[starts]
 
@@ -57,12 +57,15 @@ def passing(readings: Readings, options: ReadOptions) -> Cells:
     for option, compare in (("above", np.greater), ("below", np.less)):
         if getattr(options, option) is not None:
             limits = _limits(readings, getattr(options, option), option)
-            found = compare(values, limits if series is None else np.append(limits, np.nan)[series])
+            alike = len(limits) and (limits == limits[0]).all()
+            found = compare(
+                values, limits[0] if alike else limits[:, None] if series is None else np.append(limits, np.nan)[series]
+            )
             passes = found if passes is None else passes & found
     assert passes is not None
     if series is None:
-        return true_cells(passes, names)
-    return Cells(np.arange(len(values) + 1), np.where(passes, series, -1), pa.array(names, pa.string()))
+        return true_cells(passes.T, names)
+    return Cells(range(len(values) + 1), series | passes.view(np.int8) - 1, pa.array(names, pa.string()))
 
 
 def _limits(readings: Readings, given: Any, option: str) -> np.ndarray:
@@ -82,16 +85,19 @@ def _limits(readings: Readings, given: Any, option: str) -> np.ndarray:
     if any(percentile for _, percentile in cutoffs):
         for index, places in enumerate(readings.by_series()):
             if cutoffs[index][1]:
-                limits[index] = _quantiles(readings.values.ravel()[places], np.array([limits[index]]), 100)[0]
+                limits[index] = _quantiles(_sorted(readings.values.ravel()[places]), np.array([limits[index]]), 100)[0]
     return limits
 
 
-def _quantiles(values: np.ndarray, parts: np.ndarray, whole: int) -> np.ndarray:
+def _sorted(values: np.ndarray) -> np.ndarray:
+    return np.sort(values[~np.isnan(values)])
+
+
+def _quantiles(known: np.ndarray, parts: np.ndarray, whole: int) -> np.ndarray:
     """Give values that split the readings as interpolated quantiles do, with no rounding.
 
     A quantile that lies between two readings is given as the next float after the lower one.
     """
-    known = np.sort(values[~np.isnan(values)])
     if not len(known):
         return np.full(len(parts), np.nan)
     index, rest = np.divmod(parts * (len(known) - 1), whole)
@@ -107,14 +113,15 @@ def binned(readings: Readings, bins: int) -> tuple[Cells, dict[str, tuple[float,
     flat = readings.values.ravel()
     codes, ranges = np.full(len(flat), -1, np.int32), {}
     for index, places in enumerate(readings.by_series()):
-        places = places[~np.isnan(flat[places])]
         values = flat[places]
-        edges = _quantiles(values, np.arange(1, bins), bins)
-        codes[places] = index * bins + np.searchsorted(edges, values)
-        values.sort()
-        cuts = [0, *np.searchsorted(values, edges, "right"), len(values)]
+        known = _sorted(values)
+        edges = _quantiles(known, np.arange(1, bins), bins)
+        codes[places] = np.where(np.isnan(values), -1, index * bins + np.searchsorted(edges, values))
+        cuts = [0, *np.searchsorted(known, edges, "right"), len(known)]
         for level in range(bins):
             if cuts[level] < cuts[level + 1]:
-                ranges[names[index * bins + level]] = float(values[cuts[level]]), float(values[cuts[level + 1] - 1])
-    offsets = np.arange(len(readings.values) + 1) * (len(readings.names) if readings.series is None else 1)
-    return Cells(offsets, codes, pa.array(names, pa.string())), ranges
+                ranges[names[index * bins + level]] = float(known[cuts[level]]), float(known[cuts[level + 1] - 1])
+    width = len(readings.names) if readings.series is None else 1
+    return Cells(
+        range(0, len(codes) + 1, width), codes.reshape(width, -1).T.ravel(), pa.array(names, pa.string())
+    ), ranges

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumine.engine.memory import empty
 from gpumine.errors import InputError, OptionError, flag
 from gpumine.readers.numbers import NotANumber, as_numbers
 from gpumine.readers.options import ReadOptions
@@ -41,8 +42,11 @@ class Source(Protocol):
     def samples(self) -> Iterator[tuple[str, list[str]]]:
         """Give each column's name and sample. Columns known to be numeric may give any number."""
 
-    def load(self, names: Sequence[str], textual: Collection[str]) -> Sheet:
-        """Read some columns. In a file that has no types, those in `textual` stay as typed."""
+    def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
+        """Read some columns. In a file that has no types, those in `textual` stay as typed.
+
+        `clock` is the one that holds whole timestamps, if any.
+        """
 
 
 def tidy_names(names: Sequence[Any]) -> list[str]:
@@ -98,7 +102,10 @@ class Table:
         return self.sheets[index].where(row - int(self._starts[index]))
 
     def part(self, start: int, stop: int) -> "Table":
-        spans = ((sheet, max(start - at, 0), min(stop - at, len(sheet.data))) for sheet, at in zip(self.sheets, self._starts, strict=False))
+        spans = (
+            (sheet, max(start - at, 0), min(stop - at, len(sheet.data)))
+            for sheet, at in zip(self.sheets, self._starts, strict=False)
+        )
         return Table([sheet.select(np.arange(a, b)) for sheet, a, b in spans if a < b], self._options)
 
     def column(self, name: str) -> pa.ChunkedArray:
@@ -113,10 +120,12 @@ class Table:
         try:
             return encode(self.column(name), self._options)
         except pa.ArrowException:
-            raise InputError(f"{self.where(0)}: the column {name!r} holds {self.column(name).type}, not names") from None
+            raise InputError(
+                f"{self.where(0)}: the column {name!r} holds {self.column(name).type}, not names"
+            ) from None
 
     def numbers(self, names: list[str], optional: Callable[[str], bool]) -> tuple[np.ndarray, list[str]]:
-        """Give columns as one matrix, with NaN for missing cells, and the names of its columns.
+        """Give columns as the rows of a matrix, with NaN for missing cells, and their names.
 
         A column that holds mostly text is left out if it is `optional`. Any other text is an error.
         """
@@ -131,16 +140,18 @@ class Table:
                 except NotANumber as fault:
                     if not (fault.mostly and optional(names[index])):
                         cell = quoted(data[index][fault.row])
-                        raise InputError(f"{sheet.where(fault.row)}: {cell} in the column {names[index]!r} {fault}") from None
+                        raise InputError(
+                            f"{sheet.where(fault.row)}: {cell} in the column {names[index]!r} {fault}"
+                        ) from None
                     left_out.add(names[index])
             tables.append(data)
         kept = [name for name in names if name not in left_out]
-        values = np.empty((len(self), len(kept)))
-        batches = (batch for data in tables if kept for batch in (data.select(kept) if left_out else data).to_batches())
-        row = 0
-        for batch in batches:
-            values[row : row + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            row += len(batch)
+        values, row = empty(len(kept) * len(self), np.float64).reshape(len(kept), len(self)), 0
+        for data in tables if kept else ():
+            for batch in (data.select(kept) if left_out else data).to_batches(max(1024, (1 << 16) // len(kept))):
+                if len(batch):
+                    values[:, row : row + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+                row += len(batch)
         for code in self._options.missing_numbers:
             values[values == code] = np.nan
         return values, kept
@@ -159,9 +170,13 @@ def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
     missing = pc.or_kleene(pc.equal(text, ""), values.is_null(nan_is_null=True))
     if options.missing:
-        missing = pc.or_kleene(missing, pa.array([options.is_missing(name or "") for name in text.to_pylist()], pa.bool_()))
+        missing = pc.or_kleene(
+            missing, pa.array([options.is_missing(name or "") for name in text.to_pylist()], pa.bool_())
+        )
     distinct = pc.dictionary_encode(pc.if_else(missing, None, text))
-    codes = np.asarray(coded.indices.cast(pa.int32()).fill_null(-1))
+    codes = np.asarray(
+        coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices.cast(pa.int32())
+    )
     if len(distinct.dictionary) < len(values):
         codes = np.append(np.asarray(distinct.indices.fill_null(-1)), np.int32(-1))[codes]
     return codes, distinct.dictionary

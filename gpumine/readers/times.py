@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.clock import UNITS, Clock, Stamps
+from gpumine.engine.memory import empty
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.readers.dates import DateSpelling, is_date, is_time_of_day
 from gpumine.wording import quoted
@@ -70,7 +71,9 @@ class TimeParser:
 
         def refuse(row: int, problem: str) -> InputError:
             value = text[row].as_py().strip()
-            return InputError(f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing"))
+            return InputError(
+                f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing")
+            )
 
         if self._dated is None:
             self._dated = not re.fullmatch(NUMBER, self._pointed(text[:1])[0].as_py().strip())
@@ -126,7 +129,9 @@ class TimeParser:
         if len(clock) > 3:
             raise OptionError("--time takes at most year, month, day, hour, minute and second")
         units = (("hour", 24, 3600), ("minute", 59, 60), ("second", 60, 1))
-        seconds = sum(_part(c, name, 0, most, where) * size for c, (name, most, size) in zip(clock, units, strict=False))
+        seconds = sum(
+            _part(c, name, 0, most, where) * size for c, (name, most, size) in zip(clock, units, strict=False)
+        )
         return _later(stamps, seconds)
 
 
@@ -138,7 +143,9 @@ def _text(column: Any, where: Where) -> Any:
 
 
 def _integers(column: Any) -> np.ndarray:
-    return np.require(column.cast(pa.int64()).to_numpy(), np.int64, "CW")
+    """Copy a column into an array of our own."""
+    chunks = getattr(column.cast(pa.int64()), "chunks", None) or [column.cast(pa.int64())]
+    return np.concatenate([chunk.to_numpy() for chunk in chunks], out=empty(len(column), np.int64))
 
 
 def _later(stamps: Stamps, seconds: Any) -> Stamps:
@@ -179,7 +186,9 @@ def _numbers(text: Any, refuse: Callable[[int, str], InputError]) -> Stamps:
         with contextlib.suppress(pa.ArrowInvalid):
             exact = text.cast(pa.decimal128(38, digits))
             return Stamps(_integers(exact.view(pa.decimal128(38))), Clock(digits=digits))
-    raise LimitError("the timestamps need more than 18 digits between them, which is more than 64 bits hold; round them")
+    raise LimitError(
+        "the timestamps need more than 18 digits between them, which is more than 64 bits hold; round them"
+    )
 
 
 def _iso(text: Any) -> Stamps:
@@ -210,8 +219,15 @@ def _iso(text: Any) -> Stamps:
 
 def _dated(times: Any, local: Any = None, zone: str | None = None) -> Stamps:
     """Take Arrow timestamps in the coarsest unit that loses nothing."""
-    ticks, digits = _integers(times), next(d for d, unit in UNITS.items() if unit == times.type.unit)
-    shifted = None if local is None else _integers(local)
-    while digits and not (ticks % 1000).any():
-        ticks, digits, shifted = ticks // 1000, digits - 3, None if shifted is None else shifted // 1000
+    ticks, finest = _integers(times), next(d for d, unit in UNITS.items() if unit == times.type.unit)
+    digits = next(digits for digits in UNITS if digits == finest or _all_multiples(ticks, 10 ** (finest - digits)))
+    ticks, shifted = (
+        each if digits == finest or each is None else np.floor_divide(each, 10 ** (finest - digits), out=each)
+        for each in (ticks, local and _integers(local))
+    )
     return Stamps(ticks, Clock(True, digits, zone), shifted)
+
+
+def _all_multiples(ticks: np.ndarray, unit: int) -> bool:
+    blocks = (ticks[at : at + (1 << 15)] for at in range(0, len(ticks), 1 << 15))
+    return all(np.array_equal(block // unit * unit, block) for block in blocks)  # `%` is far slower

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gpumine.database import Cells
 from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.engine.simd import load_word, shift_right, trailing_zeros
 
 _TAB, _NEWLINE, _SPACE, _QUOTE, _BAR = b'\t\n "|'
@@ -29,10 +30,11 @@ class Tokens(NamedTuple):
 
 def tokenize(data: bytes, separator: str, stamp_fields: int) -> Tokens:
     """Split UTF-8 lines that end in \\n. The first `stamp_fields` of a line are its timestamp."""
-    text = np.frombuffer(data + b"\n" + bytes(8), np.uint8)
+    text = empty(len(data) + 9, np.uint8)
+    text[:-9], text[-9:] = np.frombuffer(data, np.uint8), _NEWLINE  # room to read a word from any byte
     most_lines = int(np.count_nonzero(text == _NEWLINE))
     lines, offsets, stamp_ends = np.zeros((3, most_lines + 1), np.int64)
-    codes = np.empty(len(data) // 2 + 1, np.int32)
+    codes = empty(len(data) // 2 + 1, np.int32)
     stamps = np.empty(len(data) * (stamp_fields != 0), np.uint8)
     names = np.empty(len(data), np.uint8)
     slots = 1 << 12
@@ -85,7 +87,9 @@ def _intern(text: Any, start: int, length: int, table: Any, names: Any, name_end
     key = 0
     for at in range(0, length, 8):
         word = load_word(text, start + at)
-        key = (key ^ shift_right(key, 29)) * _MIX + (word if length - at >= 8 else word & ((1 << 8 * (length - at)) - 1))
+        key = (key ^ shift_right(key, 29)) * _MIX + (
+            word if length - at >= 8 else word & ((1 << 8 * (length - at)) - 1)
+        )
     key = key | 1 << 62 if length > 7 else key
     mask = len(table) // 2 - 1
     slot = shift_right((key ^ shift_right(key, 31)) * _MIX, 32) & mask

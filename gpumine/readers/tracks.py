@@ -18,7 +18,7 @@ DEFAULT_GRID = 32
 
 def plt_as_text(file: File) -> File:
     """Put a header in place of a .plt file's six lines of preamble."""
-    body = b"".join(file.data.split(b"\n", 6)[6:])
+    body = b"".join(file.data[:].split(b"\n", 6)[6:])
     return File(file.label, b"latitude,longitude,zero,altitude,days,date,time\n" + body, first_line=6)
 
 

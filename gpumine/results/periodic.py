@@ -23,7 +23,9 @@ class PeriodicPatterns(Itemsets):
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         items = name_lists(rows.offsets, rows.items, self.database.names)
-        return pa.record_batch([items, pa.array(rows.support), pa.array(rows.score)], ["items", "support", "period_support"])
+        return pa.record_batch(
+            [items, pa.array(rows.support), pa.array(rows.score)], ["items", "support", "period_support"]
+        )
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         return {"pattern": " + ".join(row["items"]), "support": row["support"], "period-support": row["period_support"]}

@@ -73,7 +73,9 @@ class Result:
             yield from part().to_pylist()
 
     def to_arrow(self) -> pa.Table:
-        return self._gather(lambda batch: batch, lambda got: pa.Table.from_batches(got, None if got else self.schema), 1)
+        return self._gather(
+            lambda batch: batch, lambda got: pa.Table.from_batches(got, None if got else self.schema), 1
+        )
 
     def to_pandas(self) -> Any:
         """Give a DataFrame, with Python lists in the list columns."""
@@ -125,7 +127,9 @@ class Result:
     def _repr_html_(self) -> str:
         table, rest = self.shown(10)
         head = "".join(f"<th>{html.escape(name)}</th>" for name in (table[0] if table else ()))
-        body = "".join("<tr>" + "".join(f"<td>{html.escape(cell_text(c))}</td>" for c in row.values()) + "</tr>" for row in table)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{html.escape(cell_text(c))}</td>" for c in row.values()) + "</tr>" for row in table
+        )
         # The classes keep a notebook from typesetting whatever stands between two $ signs.
         return f'<table class="tex2jax_ignore mathjax_ignore"><tr>{head}</tr>{body}</table><p>{rest}</p>'
 
@@ -149,7 +153,15 @@ class TableResult(Result):
 
 
 def cell_text(cell: Any) -> str:
-    return f"{cell:,}" if isinstance(cell, int) else f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else str(cell)
+    return (
+        f"{cell:,}"
+        if isinstance(cell, int)
+        else f"{cell:.4g}"
+        if isinstance(cell, float)
+        else ""
+        if cell is None
+        else str(cell)
+    )
 
 
 def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Array:
@@ -157,7 +169,9 @@ def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Ar
     if len(names) > max(len(codes), 256):  # writers would spell out every unused name
         used, codes = np.unique(codes, return_inverse=True)
         names = names.take(used)
-    return pa.ListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), names, safe=False))
+    return pa.ListArray.from_arrays(
+        offsets, pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), names, safe=False)
+    )
 
 
 def _frame(batch: pa.RecordBatch) -> Any:
@@ -166,7 +180,9 @@ def _frame(batch: pa.RecordBatch) -> Any:
     columns = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if not pa.types.is_list(column.type):
-            columns[name] = column.cast(pa.string()).to_pandas() if pa.types.is_dictionary(column.type) else column.to_pandas()
+            columns[name] = (
+                column.cast(pa.string()).to_pandas() if pa.types.is_dictionary(column.type) else column.to_pandas()
+            )
             continue
         values, offsets = column.flatten(), np.asarray(column.offsets)
         if pa.types.is_dictionary(values.type):

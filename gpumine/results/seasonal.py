@@ -26,7 +26,14 @@ class SeasonalPatterns(Patterns):
     ways_out = "--count, a lower --max-length, or a higher --min-density or --min-seasons"
 
     def __init__(
-        self, names: pa.Array, levels: dict[str, tuple[float, float]], first: int, starts: Stamps, ends: Stamps, answer: Answer, threads: int
+        self,
+        names: pa.Array,
+        levels: dict[str, tuple[float, float]],
+        first: int,
+        starts: Stamps,
+        ends: Stamps,
+        answer: Answer,
+        threads: int,
     ) -> None:
         self._names, self.levels, self._first, self.starts, self.ends = names, levels, first, starts, ends
         super().__init__(answer, threads)
@@ -41,7 +48,13 @@ class SeasonalPatterns(Patterns):
         relation_bounds, relation_places = stretch(rows.offsets[:-1] + events, relations)
         season_bounds, places = stretch(rows.offsets[:-1] + events + relations, rows.score, 3)
         first, last, granules = (rows.items[places + field].astype(np.int64) for field in range(3))
-        fields = [first + self._first, last + self._first, granules, self.starts.to_arrow(first), self.ends.to_arrow(last)]
+        fields = [
+            first + self._first,
+            last + self._first,
+            granules,
+            self.starts.to_arrow(first),
+            self.ends.to_arrow(last),
+        ]
         seasons = pa.StructArray.from_arrays(fields, ["first", "last", "granules", "start", "end"])
         return pa.record_batch(
             {
@@ -54,10 +67,18 @@ class SeasonalPatterns(Patterns):
 
     def extents(self, row: dict[str, Any]) -> list[tuple[int, int]]:
         """Give the wall-clock ticks at which each of a row's seasons starts and ends."""
-        return [(self.starts.local[s["first"] - self._first], self.ends.local[s["last"] - self._first]) for s in row["seasons"]]
+        return [
+            (self.starts.local[s["first"] - self._first], self.ends.local[s["last"] - self._first])
+            for s in row["seasons"]
+        ]
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
-        return {"pattern": sentence(row), "seasons": len(row["seasons"]), "when": self._when(row), "support": row["support"]}
+        return {
+            "pattern": sentence(row),
+            "seasons": len(row["seasons"]),
+            "when": self._when(row),
+            "support": row["support"],
+        }
 
     def _when(self, row: dict[str, Any]) -> str:
         """Name the months that the seasons touch in most years or, within one year, their starts."""
@@ -67,7 +88,10 @@ class SeasonalPatterns(Patterns):
         months = clock.wall(extents - [0, 1]).astype("datetime64[M]").view(np.int64)
         if months.max() - months.min() < 12:
             return listed([clock.label(start) for start in extents[:, 0]], 3)
-        touched = [len({m // 12 for first, last in months for m in range(first, last + 1) if m % 12 == month}) for month in range(12)]
+        touched = [
+            len({m // 12 for first, last in months for m in range(first, last + 1) if m % 12 == month})
+            for month in range(12)
+        ]
         usual = [2 * years > max(touched) for years in touched]
         if all(usual):
             return "all year"

@@ -47,7 +47,12 @@ class Sweep(TableResult):
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         memory = row["peak_host_bytes"] and row["peak_host_bytes"] >> 20
-        measures = {"patterns": row["patterns"], "read s": row["read_seconds"], "mine s": row["mine_seconds"], "host MiB": memory}
+        measures = {
+            "patterns": row["patterns"],
+            "read s": row["read_seconds"],
+            "mine s": row["mine_seconds"],
+            "host MiB": memory,
+        }
         return {key: row[key] for key in (*self.varied, "status")} | measures
 
 
@@ -68,9 +73,9 @@ def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
         if output.format == "parquet":
             rows = open_parquet(file).data.to_pylist()
         elif output.format == "jsonl":
-            rows = [json.loads(line) for line in file.data.splitlines()]
+            rows = [json.loads(line) for line in file.data[:].splitlines()]
         else:
-            reader = csv.DictReader(io.StringIO(file.data.decode("utf-8-sig"), newline=""))
+            reader = csv.DictReader(io.StringIO(file.data[:].decode("utf-8-sig"), newline=""))
             rows = [{key: value.removeprefix("'") for key, value in row.items()} for row in reader]
         runs = {row["run"]: row for row in rows if row["status"] and row["miner"]}
     except (ValueError, LookupError, TypeError, AttributeError, csv.Error):

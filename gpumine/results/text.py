@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.engine.jit import kernel, spans
+from gpumine.engine.memory import empty
 from gpumine.engine.simd import copy_short
 from gpumine.errors import OptionError
 
@@ -118,11 +119,11 @@ def _offsets(text: pa.Array) -> np.ndarray:
 def join_lists(lists: pa.Array, words: pa.Array, codes: Any, separator: str) -> pa.Array:
     """Give for each list its `words[codes]`, joined."""
     words = pc.binary_join_element_wise(words, "", separator)
-    starts, codes = _offsets(words).copy(), np.require(codes, np.int32, "CW")
+    starts, codes = _offsets(words).copy(), np.require(codes, np.int32, ["C", "W"])
     letters = np.zeros(starts[-1] + 64, np.uint8)
     letters[: starts[-1]] = np.frombuffer(words.buffers()[2] or b"", np.uint8)[: starts[-1]]
     bounds, ends = _offsets(lists) - _offsets(lists)[0], np.zeros(len(lists) + 1, np.int64)
-    out = np.empty(_joined_size(starts, codes) + 64, np.uint8)
+    out = empty(_joined_size(starts, codes) + 64, np.uint8)
     _join((bounds, codes, starts, letters, ends, out))
     return pa.LargeStringArray.from_buffers(len(lists), pa.py_buffer(ends), pa.py_buffer(out)).cast(pa.string())
 

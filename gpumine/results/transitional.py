@@ -46,7 +46,10 @@ class Milestones(Itemsets):
         when = stamps.clock.label(stamps.local[self.row_of(row)])
         if stamps.clock.dated and self.database.span > 30 * 86400 * stamps.clock.per_unit:
             when = when[:10]
-        return f"{' + '.join(row['items'])}: {_share(row['support_before'])} to {_share(row['support_after'])} after {when}"
+        return (
+            f"{' + '.join(row['items'])}: {_share(row['support_before'])} to {_share(row['support_after'])} "
+            f"after {when}"
+        )
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         return {"change": f"{row['ratio']:+.0%}", "milestone": self.sentence(row)}

@@ -19,7 +19,9 @@ _PLACE = ("window", "first_row", "last_row")
 class Window(PeriodicPatterns):
     """The patterns of window number `window`, which holds rows `first_row` to `last_row`, all from 1."""
 
-    def __init__(self, database: Database, answer: Answer, threads: int, period: int, place: tuple[int, int, int]) -> None:
+    def __init__(
+        self, database: Database, answer: Answer, threads: int, period: int, place: tuple[int, int, int]
+    ) -> None:
         self.window, self.first_row, self.last_row = place
         super().__init__(database, answer, threads, period)
 

@@ -34,7 +34,9 @@ class Output:
         name = os.fspath(path).lower()
         suffix = Path(name.removesuffix(".gz")).suffix
         if format is None and suffix not in _SUFFIXES:
-            raise OptionError(f"can't tell a format from the name {path}; end it in .csv, .jsonl or .parquet, or give --format")
+            raise OptionError(
+                f"can't tell a format from the name {path}; end it in .csv, .jsonl or .parquet, or give --format"
+            )
         format = _SUFFIXES[suffix] if format is None else str(format).lower()
         if format not in FORMATS:
             raise OptionError(f"--format {format}: expected one of {', '.join(FORMATS)}")

@@ -17,7 +17,9 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @functools.cache
 def _library(module):
-    flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if "asan" in os.getenv("LD_PRELOAD", "") else []
+    flags = (
+        ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if "asan" in os.getenv("LD_PRELOAD", "") else []
+    )
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder, f"{module}.so")
         command = ["g++", "-std=c++17", "-O1", "-shared", "-fPIC", "-fno-strict-aliasing", "-fno-gnu-unique", *flags]

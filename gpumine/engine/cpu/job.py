@@ -1,18 +1,20 @@
 """The itemset search as a job: tasks are stretches of the search tree."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from gpumine.engine.cpu.search import search
 from gpumine.engine.cpu.workspace import DONE, OUTPUT, PAUSED, Workspace, enlarged, new_workspace
+from gpumine.engine.memory import copied
 from gpumine.engine.query import NO_GROUPS, Groups, Query
 from gpumine.engine.root import Lists, Root
 from gpumine.engine.spread import Outcome
 
 EFFORT_PER_SECOND = 2_000_000_000  # a unit of the search's effort is about a clock cycle
 
-_NO_LISTS = Lists(*np.empty((2, 0), np.int64), *np.empty((3, 0), np.int32), 0)  # type: ignore[call-arg]
+_NO_LISTS = Lists._make([np.empty(0, np.int64)] * 2 + [np.empty(0, np.int32)] * 3 + [0])
 
 
 class Task(NamedTuple):
@@ -49,14 +51,12 @@ class CpuJob:
         if depth < 0:
             outcome = Outcome(NO_GROUPS, [task], 0.0)
         else:
-            # Plain integers copy many times faster than records.
-            written = work.heads[:heads].view(np.int32).copy().view(work.heads.dtype)
             frames = work.frames[: depth + 1]
             reached = tuple((frames["at"] - frames["first"]).tolist())
             sizes = (frames["end"] - frames["first"]).tolist()
             rest = [] if status == DONE else _remainder(task._replace(cursor=reached), sizes, split)
             share = _position(reached, sizes) - task.position
-            outcome = Outcome(Groups(written, work.codes[:codes].copy(), tally), rest, share)
+            outcome = Outcome(Groups(copied(work.heads[:heads]), copied(work.codes[:codes]), tally), rest, share)
         cramped = status not in (DONE, PAUSED) and not (status == OUTPUT and heads)
         self._idle.append(enlarged(work, status) if cramped else work)
         return outcome
@@ -72,7 +72,7 @@ def _remainder(task: Task, sizes: list[int], split: bool) -> list[Task]:
     if split:
         start = cursor[base]
         cuts = sorted({start, (start + stop) // 2, stop})
-        parts = [((*cursor[:base], a), b) for a, b in zip(cuts, cuts[1:], strict=False)][::-1]
+        parts = [((*cursor[:base], a), b) for a, b in itertools.pairwise(cuts)][::-1]
         if base < len(cursor) - 1:
             parts.append((cursor, start))
     return [Task(path, base, end, _position(path, sizes)) for path, end in parts]

@@ -10,6 +10,8 @@ from typing import Any
 from gpumine.engine.jit import helper
 from gpumine.engine.simd import compare_fractions, leading_zeros, popcount, trailing_zeros
 
+_NOTE = 5
+
 
 @helper
 def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int) -> int:
@@ -17,59 +19,84 @@ def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: boo
 
     The occurrences are all `support` of `rows` if `listed`, and otherwise those set in `bitmap`.
     """
-    # Note for each used word its index, the occurrences before it, and its first and last row count.
-    notes = marks[len(marks) - 4 * (support if listed else words) :]
-    used = seen = 0
-    for at in range((support + 63) >> 6 if listed else words):
-        word = _word(bitmap, listed, support, at)
-        if word:
-            notes[4 * used], notes[4 * used + 1] = at, seen
-            notes[4 * used + 2] = shift.upto[rows[64 * at + trailing_zeros(word)]]
-            notes[4 * used + 3] = shift.upto[rows[64 * at + 63 - leading_zeros(word)]]
-            used += 1
-            seen += popcount(word)
-    found = 0
+    words = (support + 63) >> 6 if listed else words
+    notes = marks[len(marks) - _NOTE * words :]
+    used, found = _note_words(shift, notes, bitmap, words, listed, rows, support), 0
     for rising in (True, False):
         start, low, high = found, shift.numerator, shift.denominator
         # The first pass tries each word's last occurrence, so that the second can skip most words.
         for walking in (False, True):
             promising = False
-            for note in range(used):
-                before, early, late = notes[4 * note + 1], notes[4 * note + 2], notes[4 * note + 3]
-                through = notes[4 * note + 5] if note + 1 < used else support
-                if late < shift.first or early > shift.last:
-                    continue
-                early, late = max(early, shift.first), min(late, shift.last)
-                if not _supported(shift, rising, support, through, early, before + 1, late):
-                    continue
-                a, b = _ratio(shift, rising, support, before + 1 if rising else through, late if rising else early)
-                if compare_fractions(a, b, low, high) > 0:
+            for index in range(used):
+                note = notes[_NOTE * index :]
+                at, count, through = note[0], note[1], note[2]
+                if not _could_match(shift, rising, support, count, through, note[3], note[4], low, high):
                     continue
                 promising = True
-                at = notes[4 * note]
-                word = _word(bitmap, listed, support, at) if walking else 0
-                count = before if walking else through - 1
-                upto = notes[4 * note + 2] if walking else notes[4 * note + 3]
-                while count < through:
-                    count += 1
+                word = _word(bitmap, listed, support, at)
+                if not walking:
+                    word, count = 1 << (63 - leading_zeros(word)), through - 1
+                while word:
+                    column = 64 * at + trailing_zeros(word)
                     word &= word - 1
-                    following = notes[4 * note + 6] if note + 1 < used else -1
-                    if word:
-                        following = shift.upto[rows[64 * at + trailing_zeros(word)]]
-                    # Of occurrences that share a timestamp, only the last is a milestone.
-                    if following != upto and early <= upto <= late:
-                        a, b = _ratio(shift, rising, support, count, upto)
-                        order = compare_fractions(a, b, low, high)
-                        if order <= 0 and _supported(shift, rising, support, count, upto, count, upto):
-                            if order < 0:
-                                found, low, high = start, a, b
-                            if walking:
-                                marks[2 * found], marks[2 * found + 1] = count, upto
-                                found += 1
-                    upto = following
+                    count += 1
+                    upto = shift.upto[rows[column]]
+                    if not _could_match(shift, rising, support, count - 1, count, upto, upto, low, high):
+                        continue
+                    if count < support and rows[_next_column(bitmap, listed, support, column)] < upto:
+                        continue  # of occurrences that share a timestamp, only the last is a milestone
+                    a, b = _ratio(shift, rising, support, count, upto)
+                    if compare_fractions(a, b, low, high) < 0:
+                        found, low, high = start, a, b
+                    if walking:
+                        marks[2 * found], marks[2 * found + 1] = count, upto
+                        found += 1
             if not promising:
                 break
     return found
+
+
+@helper
+def _note_words(shift: Any, notes: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int) -> int:
+    """Note the words that could hold a milestone, and count them. Most stretches of words can't.
+
+    A note has the word's index, the occurrences before and through it, and its first and last `upto`.
+    """
+    used = through = 0
+    stretch = max(4, words >> 5)
+    for start in range(0, words, stretch):
+        count, first, last = through, -1, -1
+        for at in range(start, min(start + stretch, words)):
+            word = _word(bitmap, listed, support, at)
+            through += popcount(word)
+            first, last = at if word and first < 0 else first, at if word else last
+        if first < 0:
+            continue
+        early = shift.upto[rows[64 * first + trailing_zeros(_word(bitmap, listed, support, first))]]
+        late = shift.upto[rows[64 * last + 63 - leading_zeros(_word(bitmap, listed, support, last))]]
+        hopeful = False
+        for rising in (True, False):
+            hopeful |= _could_match(
+                shift, rising, support, count, through, early, late, shift.numerator, shift.denominator
+            )
+        for at in range(first, last + 1 if hopeful else 0):
+            word, note = _word(bitmap, listed, support, at), notes[_NOTE * used :]
+            if word:
+                note[0], note[1], note[2] = at, count, count + popcount(word)
+                note[3] = shift.upto[rows[64 * at + trailing_zeros(word)]]
+                note[4] = shift.upto[rows[64 * at + 63 - leading_zeros(word)]]
+                count, used = count + popcount(word), used + 1
+    return used
+
+
+@helper
+def _next_column(bitmap: Any, listed: bool, support: int, column: int) -> int:
+    at = column >> 6
+    rest = _word(bitmap, listed, support, at) & (-2 << (column & 63))
+    while not rest:
+        at += 1
+        rest = _word(bitmap, listed, support, at)
+    return int(64 * at + trailing_zeros(rest))
 
 
 @helper
@@ -86,8 +113,16 @@ def _ratio(shift: Any, rising: bool, support: int, count: int, upto: int) -> tup
 
 
 @helper
-def _supported(shift: Any, rising: bool, support: int, most: int, early: int, fewest: int, late: int) -> bool:
-    """Whether `most` occurrences by `early` suffice before, and `fewest` by `late` leave enough after."""
-    before = most >= shift.least[early]
-    after = support - fewest >= shift.least[len(shift.upto) - late]
+def _could_match(
+    shift: Any, rising: bool, support: int, count: int, through: int, early: int, late: int, low: int, high: int
+) -> bool:
+    """Whether occurrences `count` + 1 to `through`, with `upto` from `early` to `late`, might include
+    a milestone with a ratio of at most low / high. For one occurrence this is exact."""
+    early, late = max(early, shift.first), min(late, shift.last)
+    if early > late:
+        return False
+    a, b = _ratio(shift, rising, support, count + 1 if rising else through, late if rising else early)
+    if compare_fractions(a, b, low, high) > 0:
+        return False
+    before, after = through >= shift.least[early], support - count - 1 >= shift.least[len(shift.upto) - late]
     return bool((after if rising else before) if shift.either_side else before and after)

@@ -24,9 +24,7 @@ _COVERED = -1
 
 
 @kernel
-def search(
-    workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base: int, stop: int, budget: int
-) -> int:
+def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base: int, stop: int, budget: int) -> int:
     """Continue from `cursor` until child `stop` at depth `base`, or until `budget` is spent.
 
     `cursor` gives the next child at each depth. The nodes on the way to it are rebuilt without

@@ -1,9 +1,10 @@
 """The memory in which one thread searches. Kernels never allocate: they return and ask for more."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpumine.engine.memory import empty
 from gpumine.engine.query import HEAD
 from gpumine.engine.root import ENTRY, Matrix, Root, empty_matrix
 from gpumine.engine.simd import aligned
@@ -59,10 +60,10 @@ def new_workspace(root: Root) -> Workspace:
         lists=np.empty(_START, np.int32),
         counters=np.full(listed, np.array((0, 0, -1), COUNTER)),
         touched=np.empty(listed + 1, np.int32),
-        sightings=np.empty(min(root.events, columns * longest) + 1, SIGHTING),
-        marks=np.empty(6 * columns + 4 * root.words if root.problem.shift else 0, np.int32),
-        heads=np.empty(_OUTPUT_CODES // 8, HEAD),
-        codes=np.empty(_OUTPUT_CODES, np.int32),
+        sightings=empty(min(root.events, columns * longest) + 1, SIGHTING),
+        marks=np.empty(4 * columns + 5 * root.words if root.problem.shift else 0, np.int32),
+        heads=empty(_OUTPUT_CODES // 8, HEAD),
+        codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
     )
     level = 0 if root.dense else LISTED
@@ -78,7 +79,8 @@ def enlarged(work: Workspace, full: int) -> Workspace:
     if full == BITS:
         return work._replace(matrix=work.matrix._replace(bits=_larger(work.matrix.bits)))
     names = ("heads", "codes") if full == OUTPUT else (_GROWN[full],)
-    return work._replace(**{name: _larger(getattr(work, name)) for name in names})
+    larger: dict[str, Any] = {name: _larger(getattr(work, name)) for name in names}
+    return work._replace(**larger)
 
 
 def _larger(array: np.ndarray) -> np.ndarray:

@@ -31,18 +31,20 @@ class Need(NamedTuple):
     """The support that a cycle needs: a share of the segments, and at least a count."""
 
     share: Fraction
-    count: int  # type: ignore[assignment]
+    least: int
 
     def of(self, segments: Any) -> Any:
         if not isinstance(segments, int) and self.share.denominator >= 2**31:
             segments = segments.astype(object)
-        return np.maximum(-(-segments * self.share.numerator // self.share.denominator), self.count).astype(np.int64)
+        return np.maximum(-(-segments * self.share.numerator // self.share.denominator), self.least).astype(np.int64)
 
 
 def as_rows(cells: np.ndarray) -> Rows:
     """Take (period, offset, item, support) lines. A cycle's items are offset, item, offset, item..."""
     support = cells[:, 3].astype(np.int64)
-    return Rows(np.arange(0, 2 * len(cells) + 1, 2, dtype=np.int32), cells[:, 1:3].ravel(), support, support, cells[:, 0].copy())
+    return Rows(
+        np.arange(0, 2 * len(cells) + 1, 2, dtype=np.int32), cells[:, 1:3].ravel(), support, support, cells[:, 0].copy()
+    )
 
 
 class CellScan:
@@ -83,7 +85,9 @@ class CellScan:
         items = self._items[np.argsort(self._counts[self._items], kind="stable")]
         channel_of, channel, load_so_far = np.full(self._data.n_items, -1, np.int32), -1, math.inf
         for item, count in zip(items.tolist(), self._counts[items].tolist(), strict=True):
-            channel, load_so_far = (channel + 1, count) if load_so_far + count > room else (channel, load_so_far + count)
+            channel, load_so_far = (
+                (channel + 1, count) if load_so_far + count > room else (channel, load_so_far + count)
+            )
             channel_of[item] = channel
         sole = np.full(channel + 1, -1, np.int32)
         alone = items[np.bincount(channel_of[items])[channel_of[items]] == 1]
@@ -110,7 +114,9 @@ class CellScan:
                 break
             room *= 4
         rest = task[done:]
-        return self._outcome(out[: 4 * found].reshape(-1, 4), listing, done, self.halves(rest) if split or not rest else [rest])
+        return self._outcome(
+            out[: 4 * found].reshape(-1, 4), listing, done, self.halves(rest) if split or not rest else [rest]
+        )
 
     def on_gpu(self, device: Device, task: range, listing: Callable[[], bool]) -> Iterator[Outcome]:
         xp, items = device.xp, len(self._items)

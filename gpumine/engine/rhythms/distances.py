@@ -83,8 +83,14 @@ class Distances:
             steps, starts, weights, _ = self._all
             counts = np.diff(starts)
             each = partial(np.repeat, repeats=counts[self._is_rare])
-            arrays = (steps[np.repeat(self._is_rare, counts)], each(np.cumsum(counts[self._is_rare])), each(weights[self._is_rare]))
-            self._on_device = dict(zip(("times", "ends", "weights"), (xp.asarray(a.astype(np.int32)) for a in arrays), strict=True))
+            arrays = (
+                steps[np.repeat(self._is_rare, counts)],
+                each(np.cumsum(counts[self._is_rare])),
+                each(weights[self._is_rare]),
+            )
+            self._on_device = dict(
+                zip(("times", "ends", "weights"), (xp.asarray(a.astype(np.int32)) for a in arrays), strict=True)
+            )
         events, pairs = len(self._on_device["times"]), xp.zeros(len(task), np.int64)
         batch = {"events": events, "nearest": task.start, "beyond": task.stop, "pairs": pairs}
         device.launch("rhythms", "count_distances", 32 * events, self._on_device | batch)

@@ -58,7 +58,9 @@ def score_periods(data: Transactions, steps: int, machine: Machine) -> np.ndarra
     background, variance = power_of(smooth), 2 * spread * harmonics(lags_of(blocky**2) * taper)
     loudest = 2 * spread * np.maximum.accumulate(background[::-1])[::-1][np.minimum(size // periods, size // 2)]
     deviations = (np.sqrt(np.abs(part)) for part in (variance, _own(variance.copy())))
-    whole_noise, own_noise = (_Noise(d, np.minimum(loudest, (2 * spread) ** 0.5 * d), periods * heaviest) for d in deviations)
+    whole_noise, own_noise = (
+        _Noise(d, np.minimum(loudest, (2 * spread) ** 0.5 * d), periods * heaviest) for d in deviations
+    )
     surprise = np.log(2 * periods * math.log(steps) / FALSE_ALARM)  # of which short periods are asked less
     whole_chance, own_chance = whole_noise.bound(surprise), own_noise.bound(surprise)
     explained = harmonics(covariance - smooth)
@@ -100,12 +102,16 @@ def _covariance(data: Transactions, steps: int, machine: Machine) -> tuple[np.nd
     """
     counts = np.bincount(data.items, minlength=data.n_items)
     density = counts / steps
-    weights = np.maximum(1, np.rint(1 / np.maximum(density * (1 - density), min(0.25, 3 / steps**0.5)))).astype(np.int64)
+    weights = np.maximum(1, np.rint(1 / np.maximum(density * (1 - density), min(0.25, 3 / steps**0.5)))).astype(
+        np.int64
+    )
     starts = np.concatenate([[0], np.cumsum(counts)])
     by_item, expected = np.empty(len(data.items), np.int32), np.zeros(steps)
     _transpose(data, starts[:-1].copy(), by_item, weights * density, expected)
     pairs = np.zeros(steps, np.int64)
-    for first, found in machine.run(Distances(Occurrences(by_item, starts, weights, steps), machine.threads), lambda: None):
+    for first, found in machine.run(
+        Distances(Occurrences(by_item, starts, weights, steps), machine.threads), lambda: None
+    ):
         pairs[first : first + len(found)] += found
     centring = np.cumsum(expected)[::-1] + np.cumsum(expected[::-1])[::-1]
     covariance = pairs - centring + (weights * density**2).sum() * np.arange(steps, 0, -1)
@@ -124,12 +130,14 @@ def _background(spectrum: np.ndarray, oversampling: float) -> tuple[np.ndarray, 
     """Give the spectrum's local mean without its peaks, and the relative variance about that."""
     edges = _blocks(len(spectrum), oversampling)
     widths, floor = np.diff(edges), 1e-9 * spectrum.mean()
-    medians = np.repeat([np.median(block[:: len(block) // 1000 + 1]) + floor for block in np.split(spectrum, edges[1:-1])], widths)
+    medians = np.repeat(
+        [np.median(block[:: len(block) // 1000 + 1]) + floor for block in np.split(spectrum, edges[1:-1])], widths
+    )
     relative = spectrum / medians
     low, high = np.quantile(relative[:: len(relative) // 100_000 + 1], [0.25, 0.75])
     rough = min(1.0, ((high - low) / 1.35) ** 2)
     peak = 1 + 14 * rough + 6 * rough**0.5
-    beside = np.convolve(relative > peak, np.ones(3), 'same') > 0
+    beside = np.convolve(relative > peak, np.ones(3), "same") > 0
     beside[: edges[1]] = False  # a peak this slow is drift
     clipped = np.where(beside, medians, spectrum)
     background = np.repeat(np.add.reduceat(clipped, edges[:-1]) / widths + floor, widths)

@@ -25,12 +25,12 @@ class Instances(NamedTuple):
 
 def runs(data: Transactions, lasts_until: np.ndarray, event_of: np.ndarray) -> Intervals:
     """Join each item's readings into runs. A reading lasts from its time until `lasts_until`."""
-    found = Intervals(*np.empty((2, 0), np.int64), np.empty(0, np.int32))  # type: ignore[call-arg]
-    for _ in range(2):  # to count them, then to list them
-        count = _runs(data, lasts_until, event_of, np.zeros(data.n_items, np.int64), np.full(data.n_items, -2), found)
-        if len(found.events) < count:
-            found = Intervals(*np.empty((2, count), np.int64), np.empty(count, np.int32))  # type: ignore[call-arg]
-    return found
+
+    def fill(room: int) -> tuple[int, Intervals]:
+        out = Intervals(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int32))
+        return _runs(data, lasts_until, event_of, np.zeros(data.n_items, np.int64), np.full(data.n_items, -2), out), out
+
+    return fill(fill(0)[0])[1]  # with no room, they are only counted
 
 
 @kernel
@@ -84,9 +84,11 @@ def _locate(arrays: Any) -> None:
 def arrange(intervals: Intervals, first: np.ndarray, last: np.ndarray, borders: np.ndarray, granules: int) -> Instances:
     """Put intervals into their granules, cutting those that span several at `borders`."""
     bounds = np.zeros(granules + 2, np.int64)
-    np.cumsum(np.bincount(first, minlength=granules) - np.bincount(last + 1, minlength=granules + 1)[:-1], out=bounds[2:])
-    np.cumsum(bounds, out=bounds)
-    out = Instances(*np.empty((2, bounds[-1]), np.int64), np.empty(bounds[-1], np.int32), bounds)  # type: ignore[call-arg]
+    np.cumsum(
+        np.bincount(first, minlength=granules) - np.bincount(last + 1, minlength=granules + 1)[:-1], out=bounds[2:]
+    )
+    size = np.cumsum(bounds, out=bounds)[-1]
+    out = Instances(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int32), bounds)
     _arrange(intervals, (first, last, borders), out)
     return out._replace(bounds=bounds[:-1])
 

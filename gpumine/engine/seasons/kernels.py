@@ -210,7 +210,10 @@ def _occurs(rules: Any, index: Any, pattern: Any, length: int, word: int, bit: i
         instance, earlier = index.by_event[cursors[place]], place - 1
         while earlier >= 0:
             other = index.by_event[cursors[earlier]]
-            if other >= instance or _relation(rules, index, other, instance) != pattern[2 * place + 1] >> 2 * earlier & 3:
+            if (
+                other >= instance
+                or _relation(rules, index, other, instance) != pattern[2 * place + 1] >> 2 * earlier & 3
+            ):
                 break
             earlier -= 1
         if earlier >= 0:

@@ -53,7 +53,9 @@ class SeasonalSearch:
             kept.sort(key=lambda part: part[0][0, 0])
             patterns, bitmaps = (np.concatenate(parts) for parts in zip(*kept, strict=True))
             del kept
-            growth = _Growth(self._rules, self._index, self._max_length, Level(patterns, bitmaps, families_of(np, patterns[:, 0])))
+            growth = _Growth(
+                self._rules, self._index, self._max_length, Level(patterns, bitmaps, families_of(np, patterns[:, 0]))
+            )
             for results in self._machine.run(growth, listing):
                 yield from results
 
@@ -97,7 +99,7 @@ class _Work:
         return self
 
     def run(self, task: _Task, listing: bool, seconds: float, split: bool) -> Outcome:
-        stack, results, done, deadline = [task], [], 0.0, time.perf_counter() + seconds
+        stack, results, done, deadline = [task], list[Any](), 0.0, time.perf_counter() + seconds
         while stack and (not results or time.perf_counter() < deadline):
             found, share = self._step(self._steps, stack, listing, CPU_BATCH)
             results, done = results + found, done + share
@@ -155,7 +157,9 @@ class _Growth(_Work):
         first, pairs = self._first[steps.xp]
         task = stack.pop()
         level = task.level or first
-        ahead = level.families[task.nodes.start : min(task.nodes.stop, task.nodes.start + room // (3 * steps.words) + 1)]
+        ahead = level.families[
+            task.nodes.start : min(task.nodes.stop, task.nodes.start + room // (3 * steps.words) + 1)
+        ]
         width = int((ahead[:, 1] - ahead[:, 0]).max())
         batch, *rest = _cut(task, max(1, room // (3 * width * steps.words)))
         stack += rest

@@ -51,7 +51,10 @@ class Steps:
     def _call(self, name: str, threads: int, **arguments: Any) -> None:
         """Run a kernel. The CPU's takes the arguments in this order, and the GPU's by name."""
         if self._device is None:
-            flat = (tuple(a.ravel() for a in v) if isinstance(v, tuple) else np.ravel(v) if np.ndim(v) else v for v in arguments.values())
+            flat = (
+                tuple(a.ravel() for a in v) if isinstance(v, tuple) else np.ravel(v) if np.ndim(v) else v
+                for v in arguments.values()
+            )
             getattr(kernels, name)(self._rules, self._index, *flat)
             return
         for group in [value for value in arguments.values() if isinstance(value, Level | Pairs)]:
@@ -62,14 +65,23 @@ class Steps:
         """Report single events, and list the promising ones."""
         xp, count = self.xp, self._index.n_events
         patterns = xp.stack([xp.arange(count), xp.zeros(count, np.int64)], axis=1)
-        found, kept = self._judge(xp.asarray(self._index.present).reshape(count, self.words), patterns.__getitem__, listing)
+        found, kept = self._judge(
+            xp.asarray(self._index.present).reshape(count, self.words), patterns.__getitem__, listing
+        )
         return found, self.fetch(kept)
 
     def pairs(self, events: range, listing: bool, grow: bool) -> tuple[Ready, Any]:
         """Report the pairs that start with some events. With `grow`, also give the promising ones."""
         xp, slots = self.xp, 3 * self._index.n_events
         bitmaps = xp.zeros((len(events) * slots, self.words), np.int64)
-        self._call("mark_pairs", len(events) * 64 * self.words, first=events.start, count=len(events), bitmaps=bitmaps, scratch=np.zeros(2 * slots, np.int64))
+        self._call(
+            "mark_pairs",
+            len(events) * 64 * self.words,
+            first=events.start,
+            count=len(events),
+            bitmaps=bitmaps,
+            scratch=np.zeros(2 * slots, np.int64),
+        )
 
         def patterns(rows: Any) -> Any:
             return xp.stack([rows // slots + events.start, 0 * rows, rows % slots // 3, rows % 3], axis=1)
@@ -81,7 +93,17 @@ class Steps:
         """Find the joins of some nodes that pass the bound, as a node, a sibling and a pair each."""
         chosen = self.xp.empty(len(nodes) * width * 3, np.int64)
         length = level.patterns.shape[1] // 2
-        self._call("screen", len(chosen), first=nodes.start, count=len(nodes), width=width, length=length, level=level, pairs=pairs, chosen=chosen)
+        self._call(
+            "screen",
+            len(chosen),
+            first=nodes.start,
+            count=len(nodes),
+            width=width,
+            length=length,
+            level=level,
+            pairs=pairs,
+            chosen=chosen,
+        )
         (places,) = self.xp.nonzero(chosen >= 0)
         node = places // (3 * width) + nodes.start
         return node, level.families[node, 0] + places // 3 % width, chosen[places]
@@ -95,7 +117,15 @@ class Steps:
         bitmaps = level.bitmaps[node]
         bitmaps &= level.bitmaps[sibling]
         bitmaps &= pairs.pair_bitmaps[pair]
-        self._call("verify", bitmaps.size, count=len(node), length=length + 1, patterns=patterns, bitmaps=bitmaps, scratch=np.empty(3 * kernels.LONGEST, np.int64))
+        self._call(
+            "verify",
+            bitmaps.size,
+            count=len(node),
+            length=length + 1,
+            patterns=patterns,
+            bitmaps=bitmaps,
+            scratch=np.empty(3 * kernels.LONGEST, np.int64),
+        )
         found, kept = self._judge(bitmaps, patterns.__getitem__, listing)
         return found, Level(patterns[kept], bitmaps[kept], families_of(xp, node[kept]))
 
@@ -115,7 +145,15 @@ class Steps:
         places = ends - 3 * verdicts[:, 1]
         items = xp.empty(int(ends[-1]), np.int32)
         items[places[:, None] - xp.arange(spelt.shape[1], 0, -1)] = spelt.astype(np.int32)
-        self._call("list_seasons", len(seasonal), count=len(seasonal), bitmaps=bitmaps[seasonal], verdicts=verdicts, places=places, seasons=items)
+        self._call(
+            "list_seasons",
+            len(seasonal),
+            count=len(seasonal),
+            bitmaps=bitmaps[seasonal],
+            verdicts=verdicts,
+            places=places,
+            seasons=items,
+        )
         support, seasons, _ = self.fetch(verdicts).T.astype(np.int64, order="C")
         offsets = np.concatenate([[0], self.fetch(ends)]).astype(np.int32)
         return Ready(Rows(offsets, self.fetch(items), support, seasons, np.full(len(support), length, np.int32))), kept

@@ -43,7 +43,9 @@ def draw(result: Any, **options: Any) -> "Figure":
     from gpumine.results.plots import canvas
 
     module = importlib.import_module(f"{__name__}.{result.picture}")
-    return canvas.with_fonts(module.draw(result, **options) if len(result) else canvas.blank(f"No {result.noun}s were found"))
+    return canvas.with_fonts(
+        module.draw(result, **options) if len(result) else canvas.blank(f"No {result.noun}s were found")
+    )
 
 
 def save_plot(figure: "Figure", path: Any) -> None:

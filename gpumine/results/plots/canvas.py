@@ -76,7 +76,9 @@ def map_axes(axes: Any, latitude: float) -> None:
 
 def label(text: str, width: int = 38, lines: int = 2) -> str:
     """Wrap a name. Letters that no installed font has are shown by number, not as empty boxes."""
-    text = "".join(c if c.isascii() or _family_with(c) else c.encode("unicode_escape").decode() for c in printable(text[:400]))
+    text = "".join(
+        c if c.isascii() or _family_with(c) else c.encode("unicode_escape").decode() for c in printable(text[:400])
+    )
     wide = sum(ord(c) >= 0x2E80 for c in text) / max(len(text), 1)
     wrapped = textwrap.wrap(text, int(width / (1 + wide)), break_on_hyphens=False)
     return "\n".join(wrapped[:lines]).replace("$", r"\$") + "…" * (len(wrapped) > lines)
@@ -92,7 +94,9 @@ def with_fonts(figure: Figure) -> Figure:
 
 @functools.cache
 def _family_with(letter: str) -> str | None:
-    fonts = [font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name]
+    fonts = [
+        font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name
+    ]
     for font in sorted(fonts, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name)):
         try:
             if font_manager.get_font(font.fname).get_char_index(ord(letter)):

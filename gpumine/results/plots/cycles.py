@@ -68,7 +68,14 @@ def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -
     axes.add_collection(PatchCollection(visited, facecolor=PALE, edgecolor="white", linewidth=0.3))
     axes.add_collection(_squares([box(cell) for cell in best], list(best.values())))
     cell = next(iter(best))
-    axes.annotate(cell, grid.centre(cell)[::-1], (25, 20), textcoords="offset points", fontsize=8.5, arrowprops={"arrowstyle": "-"})
+    axes.annotate(
+        cell,
+        grid.centre(cell)[::-1],
+        (25, 20),
+        textcoords="offset points",
+        fontsize=8.5,
+        arrowprops={"arrowstyle": "-"},
+    )
     points = np.array([grid.centre(cell) for cell in best])
     reach = 0.7 * np.ptp(points, axis=0).max() + 3 * max(box(cell)[2:]) or 0.01
     north, east = (points.min(axis=0) + points.max(axis=0)) / 2

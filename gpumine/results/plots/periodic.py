@@ -21,7 +21,9 @@ def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
         return _map(result, result.head(top or 6).to_pylist(), read_locations(locations))
     rows, database = result.head(top or 12).to_pylist(), result.database
     clock, stamps = database.clock, database.stamps
-    figure = canvas.new_figure(1.5 + 0.38 * len(rows), f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}")
+    figure = canvas.new_figure(
+        1.5 + 0.38 * len(rows), f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}"
+    )
     axes, grain = canvas.tidy(figure.subplots()), max(1, database.span // _RESOLUTION)
     for place, row in enumerate(rows):
         found = stamps[database.rows_with(row["items"]) if database.has(row["items"]) else slice(0)]
@@ -29,7 +31,10 @@ def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
         before, after = np.append(False, joined)[: len(found)], np.append(joined, False)[: len(found)]
         starts, ends, stray = (found.local[which] for which in (after & ~before, before & ~after, ~before & ~after))
         apart = np.flatnonzero(starts[1:] - ends[:-1] >= grain)
-        starts, ends = (canvas.time_of(clock, t) for t in (np.append(starts[:1], starts[apart + 1]), np.append(ends[apart], ends[-1:])))
+        starts, ends = (
+            canvas.time_of(clock, t)
+            for t in (np.append(starts[:1], starts[apart + 1]), np.append(ends[apart], ends[-1:]))
+        )
         axes.broken_barh(list(zip(starts, ends - starts, strict=True)), (place - 0.34, 0.48), color=BLUE, linewidth=0.4)
         stray = stray[np.unique(stray // grain, return_index=True)[1]]
         axes.vlines(canvas.time_of(clock, stray), place + 0.17, place + 0.36, color=GREY, linewidth=0.6)
@@ -37,12 +42,17 @@ def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
     axes.set_ylim(len(rows) - 0.4, -0.6)
     canvas.time_axis(axes, clock, *(stamps.local[[0, -1]] if len(stamps) else (0, 1)))
     counts = axes.secondary_yaxis("right")
-    counts.set_yticks(range(len(rows)), [f"{row['period_support']:,}" + " (vanished)" * (row.get("change") == "vanished") for row in rows])
+    counts.set_yticks(
+        range(len(rows)),
+        [f"{row['period_support']:,}" + " (vanished)" * (row.get("change") == "vanished") for row in rows],
+    )
     counts.tick_params(length=0, labelsize=8.5)
     counts.spines["right"].set_visible(False)
     counts.set_ylabel("period-support", fontsize=9)
     keys = [Patch(color=BLUE), Line2D([], [], color=GREY, marker="|", linestyle="")]
-    figure.legend(keys, ["periodic run", "stray occurrence"], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    figure.legend(
+        keys, ["periodic run", "stray occurrence"], loc="outside lower center", ncols=2, frameon=False, fontsize=9
+    )
     return figure
 
 

@@ -22,7 +22,9 @@ def draw(result: Any, top: int = 6) -> Figure:
     for at in clear[np.argsort(-scores[clear])][:top]:
         if all(abs(np.log(periods[at] / periods[other])) > width / 16 for other in labelled):
             text = f"{periods[at]:,}" + f"\n{steps.spell(int(periods[at]))}" * steps.clock.dated
-            above.annotate(text, (periods[at], scores[at]), (0, 5), textcoords="offset points", ha="center", fontsize=8.5)
+            above.annotate(
+                text, (periods[at], scores[at]), (0, 5), textcoords="offset points", ha="center", fontsize=8.5
+            )
             labelled.append(at)
     above.set_ylim(0, 1.25 * tallest)
     above.set_ylabel("score: share explained", fontsize=9)

@@ -15,14 +15,16 @@ def draw(result: Any, top: int = 8) -> Figure:
     heights = np.array([len(row["events"]) + 0.9 for row in rows])
     figure = canvas.new_figure(1.3 + 0.19 * heights.sum(), canvas.strongest(len(rows), result))
     diagram, seasons = map(canvas.tidy, figure.subplots(1, 2, sharey=True, width_ratios=[1, 4]))
-    places, names = [], []
+    places, names = list[float](), list[str]()
     for row, top_edge, height in zip(rows, np.cumsum(heights) - heights, heights, strict=True):
         lines = top_edge + 0.95 + np.arange(len(row["events"]))
         starts, ends = _arrangement(len(lines), row["relations"])
         diagram.barh(lines, (ends - starts) / ends.max(), 0.55, starts / ends.max(), color=ORANGE)
         places, names = [*places, *lines], [*names, *(canvas.label(event, 34, 1) for event in row["events"])]
         starts, ends = canvas.time_of(clock, np.array(result.extents(row))).T
-        seasons.broken_barh(list(zip(starts, ends - starts, strict=True)), (top_edge + height / 2 - 0.5, 1), color=BLUE, linewidth=0.4)
+        seasons.broken_barh(
+            list(zip(starts, ends - starts, strict=True)), (top_edge + height / 2 - 0.5, 1), color=BLUE, linewidth=0.4
+        )
         for axes in (diagram, seasons):
             axes.axhline(top_edge, color=canvas.PALE, linewidth=0.6)
     diagram.set_yticks(places, names)

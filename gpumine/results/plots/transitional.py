@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from gpumine.results.plots import canvas
