@@ -37,6 +37,9 @@ class Clock:
             return plain(amount)
         for unit, seconds in _SECONDS:
             if amount and amount % seconds == 0:
+                if unit in ("min", "s") and amount > 120 * seconds:  # 16h45min, rather than 1005min
+                    rest = amount % (60 * seconds)
+                    return self.gap((amount - rest) * self.per_unit) + f"{rest // seconds}{unit}"
                 return f"{amount // seconds}{unit}"
         return f"{plain(amount)}s" if amount >= 1 or not amount else f"{plain(amount * 1000)}ms"
 

@@ -34,10 +34,10 @@ def transitional(
 ) -> Milestones | int:
     """Find the itemsets whose support rose or fell by `min_change`, and the moment that it did.
 
-    >>> sales = [(day, ["tea"] if day in (2, 6, 7, 8) else ["milk"]) for day in range(1, 9)]
-    >>> row = next(iter(transitional(sales, min_support="20%", min_change="75%")))
-    >>> row["items"], row["direction"], row["time"]
-    (['milk'], 'down', 4)
+    >>> sales = [(day, ["tea"] if day >= 5 else []) for day in range(1, 9)]
+    >>> found = transitional(sales, min_support="20%", min_change="75%")
+    >>> [(row["items"], row["direction"], row["time"], row["ratio"]) for row in found]
+    [(['tea'], 'up', 5, 0.8)]
     """
     support, change = thresholds.percentage(min_support, "min_support"), thresholds.percentage(min_change, "min_change")
     if not change.value:

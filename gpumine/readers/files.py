@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from isal import igzip, isal_zlib
 
 from gpumine.errors import InputError, OptionError
 
@@ -31,6 +30,7 @@ def label_of(source: Any) -> str:
 @contextmanager
 def opened(source: Any) -> Iterator[Any]:
     """Open a source for bytes, undoing gzip. Faults in opening and in reading name the file."""
+    faults: Any = (OSError, EOFError)
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin if source == "-" else source
@@ -38,8 +38,12 @@ def opened(source: Any) -> Iterator[Any]:
                 file = stack.enter_context(open(os.path.expanduser(file), "rb"))
             file = io.BytesIO(file.read().encode()) if isinstance(file, io.StringIO) else getattr(file, "buffer", file)
             file = file if hasattr(file, "peek") else io.BufferedReader(io.BytesIO(file.read()))
-            yield igzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
+            if file.peek(2)[:2] == b"\x1f\x8b":
+                from isal import igzip, isal_zlib
+
+                file, faults = igzip.open(file), (*faults, isal_zlib.error)
+            yield file
+    except faults as error:
         raise InputError(f"can't read {label_of(source)}: {getattr(error, 'strerror', None) or error}") from None
 
 
