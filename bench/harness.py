@@ -1,14 +1,15 @@
 """Timing, checking and reporting. Tables come out as Markdown, for docs/performance.md."""
 
+import functools
 import gzip
 import statistics
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 import gpumine
 
@@ -101,9 +102,26 @@ def baskets(data, name):
     return gpumine.read(fimi(data, name), time="row"), lists
 
 
-def as_sets(table, measure):
-    items = table["items"].cast(pa.list_(pa.string())).to_pylist()
-    return set(zip(map(frozenset, items), table[measure].to_pylist(), strict=True))
+def _weight(item):
+    return zlib.crc32(item.encode()) ** 2 % 2**40
+
+
+def digest(table, measure):
+    """Give a number for each row that stands for its items and its measure, in rising order."""
+    numbers = []
+    for batch in table.to_batches():
+        items = batch["items"].flatten()
+        weights = np.array([_weight(item) for item in items.dictionary.to_pylist()])[items.indices]
+        numbers.append(
+            np.add.reduceat(weights, np.asarray(batch["items"].offsets)[:-1]) + (np.asarray(batch[measure]) << 44)
+        )
+    return np.sort(np.concatenate(numbers)).tobytes()
+
+
+def digest_of(patterns):
+    """Give the same for a peer's (items, measure) pairs."""
+    weight = functools.cache(_weight)
+    return np.sort([sum(map(weight, items)) + (measure << 44) for items, measure in patterns]).tobytes()
 
 
 def clocks(size):

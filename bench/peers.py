@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import io
 
-from bench.harness import once, timed
+from bench.harness import digest_of, once, timed
 
 
 def pami(path, period, min_ps):
@@ -22,7 +22,7 @@ def pami(path, period, min_ps):
         named = (
             (key.split("\t") if isinstance(key, str) else key, score) for key, score in miner.getPatterns().items()
         )
-        results.append((seconds, {(frozenset(filter(None, items)), score) for items, score in named}))
+        results.append((seconds, digest_of((filter(None, items), score) for items, score in named)))
         del miner
     return min(results, key=lambda result: result[0])
 
@@ -33,22 +33,22 @@ def write_for_pami(path, lists, first=1):
     return path
 
 
-def pyfim(lists, support, target="s", report="a"):
-    """Give the seconds of the faster of pyfim's Eclat and FP-growth, and its answer."""
+def pyfim(lists, support, target="s", report="a", collector=False):
+    """Give the seconds of the faster of pyfim's Eclat and FP-growth, and its answer.
+
+    The garbage collector is off unless asked for, as it can spend longer on the answer than pyfim does.
+    """
     if not importlib.util.find_spec("fim"):
         return None, None
     import fim
 
-    gc.disable()  # or the collector would spend longer on the answer than pyfim does
+    if not collector:
+        gc.disable()
     try:
         runs = [
-            timed(lambda f=f: f(lists, target=target, supp=-support, report=report)) for f in (fim.eclat, fim.fpgrowth)
+            timed(lambda f=f: f(lists, target=target, supp=-support, report=report), least=2)
+            for f in (fim.eclat, fim.fpgrowth)
         ]
     finally:
         gc.enable()
     return min(runs, key=lambda run: run[0])
-
-
-def without_universal(itemsets, rows):
-    """pyfim leaves out itemsets that are in every row."""
-    return {(frozenset(items), support) for items, support in itemsets if support < rows}

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import pyarrow.compute as pc
+
 import gpumine
 from bench import peers
-from bench.harness import agree, as_sets, baskets, clocks, duration, fimi, ratio, table, timed, versus
+from bench.harness import agree, baskets, clocks, digest, digest_of, duration, fimi, ratio, table, timed, versus
 from gpumine.clock import Stamps
 
 CPU = {"device": "cpu"}
@@ -28,14 +30,14 @@ def pami(data, scratch):
             peers.write_for_pami(scratch / "pami.tsv", baskets(data, name)[1]), period, min_ps
         )
         if theirs:
-            agree(as_sets(found, "period_support"), expected, name)
+            agree(digest(found, "period_support"), expected, name)
         row(f"{name}, {period}, {min_ps}", len(found), *versus(ours, theirs))
 
 
 def pyfim(data, scratch):
-    headings = ("Count", "pyfim", "Faster", "List", "pyfim", "Faster")
+    headings = ("Count", "pyfim", "Faster", "List", "pyfim", "Faster", "pyfim with GC", "Faster")
     row = table("At a period of 100%, from memory, beside pyfim", "Data, min_ps", "Patterns", *headings)
-    jobs = {"chess": 1600, "connect": 48000, "accidents": 2000, "T10I4D100K": 50, "retail": 10, "BMS1": 35, "BMS2": 8}
+    jobs = {"chess": 1600, "connect": 48000, "accidents": 2000, "T10I4D100K": 50, "retail": 10, "BMS1": 35, "BMS2": 10}
     for name, min_ps in jobs.items():
         db, lists = baskets(data, name)
         options = {"period": "100%", "min_ps": min_ps, **CPU}
@@ -45,9 +47,15 @@ def pyfim(data, scratch):
         their_listing, expected = peers.pyfim(lists, min_ps + 1)
         if expected:
             agree(count, sum(spectrum.values()), name)
-            agree(as_sets(found, "support"), peers.without_universal(expected, len(db)), name)
+            agree(digest(found, "support"), digest_of(expected), name)
         del found, expected
-        row(f"{name}, {min_ps}", count, *versus(counting, their_counting), *versus(listing, their_listing))
+        row(
+            f"{name}, {min_ps}",
+            count,
+            *versus(counting, their_counting),
+            *versus(listing, their_listing),
+            *versus(listing, peers.pyfim(lists, min_ps + 1, collector=True)[0])[1:],
+        )
 
 
 def condensed(data, scratch):
@@ -61,7 +69,12 @@ def condensed(data, scratch):
             )
             theirs, expected = peers.pyfim(lists, min_ps + 1, target=kind[0])
             if expected:
-                agree(*(peers.without_universal(each, len(db)) for each in (as_sets(found, "support"), expected)), name)
+                # pyfim leaves out an itemset that is in every row.
+                agree(
+                    digest(found.filter(pc.field("support") < len(db)), "support"),
+                    digest_of(p for p in expected if p[1] < len(db)),
+                    name,
+                )
             cells += [len(found), *versus(ours, theirs)]
         row(f"{name}, {min_ps}", *cells)
     db = baskets(data, "connect")[0]

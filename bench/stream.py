@@ -5,7 +5,7 @@ import time
 
 import gpumine
 from bench import peers
-from bench.harness import agree, as_sets, baskets, duration, fimi, megabytes, peak_memory, ratio, table, timed
+from bench.harness import agree, baskets, digest, duration, fimi, megabytes, peak_memory, ratio, table, timed
 
 # Data, windows, batch, mine_every, period in percent, and min_ps in hundredths of a percent.
 WORKLOADS = [
@@ -49,7 +49,7 @@ def stream(data, scratch):
                     peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first), period, min_ps
                 )
                 if taken:
-                    agree(as_sets(found, "period_support"), expected, name)
+                    agree(digest(found, "period_support"), expected, name)
                     theirs.append(taken)
             each, mean = seconds / len(sizes), statistics.mean(theirs) if theirs else None
             rate = int(float(f"{len(lists) / seconds:.3g}"))

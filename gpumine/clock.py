@@ -15,6 +15,7 @@ from gpumine.errors import InputError, LimitError
 UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 MOST_TICKS = 2**63 - 2  # the widest span, which leaves room to add one
 
+_YEARS_1_TO_9999 = (-62135596800, 253402300799)
 _SECONDS = (("w", 604800), ("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -92,9 +93,10 @@ class Stamps:
         """Give some of the times in their own clock. Arrow has no type for changing offsets: those lose theirs."""
         clock, ticks = self.clock, self.ticks[index]
         if clock.dated:
-            return pa.array(
-                ticks if clock.zone else self.local[index], pa.timestamp(UNITS[clock.digits], clock.zone or None)
-            )
+            ticks = ticks if clock.zone else self.local[index]
+            if clock.digits < 9:  # a step that ends after 9999-12-31 would be beyond Python's dates
+                ticks = ticks.clip(*(second * clock.per_unit for second in _YEARS_1_TO_9999))
+            return pa.array(ticks, pa.timestamp(UNITS[clock.digits], clock.zone or None))
         if clock.digits and len(self) and max(-self.ticks[0], self.ticks[-1]) >= 10**15:  # more than a float holds
             return pa.array(ticks).cast(pa.decimal128(38)).view(pa.decimal128(38, clock.digits))
         return pa.array(clock.wall(ticks))

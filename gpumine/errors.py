@@ -6,7 +6,11 @@ class GpumineError(ValueError):
 
 
 class InputError(GpumineError):
-    """The data can't be read, or can be read in more than one way."""
+    """The data can't be read."""
+
+
+class AmbiguousInput(InputError):
+    """The data can be read in two ways, and more of it might settle which."""
 
 
 class OptionError(GpumineError):

@@ -45,7 +45,7 @@ class Steps:
     def count(self, given: Amount) -> Fraction:
         """Say how many steps a duration is."""
         if self.monthly != (given.unit == "mo") and self.clock.dated:
-            raise given.refuse(f"it can't be counted in steps of {self}; give a number of them")
+            raise given.refuse(f"it can't be counted in steps of {self}; give a number of them, or count in 1mo or 1d")
         return (given.value if self.monthly else given.ticks(self.clock)) / self.size
 
 

@@ -224,7 +224,7 @@ __device__ i64 count_rows(const Arguments& a, int required, int optional) {
 
 __device__ Verdict weigh(const Node& node) {
     const Arguments& a = node.a;
-    if (!node.live) return Verdict{};
+    if (!node.live || (a.upto && a.marks[node.index] < 0)) return Verdict{};
     Verdict v{node.entry.support, node.entry.score, node.family.required + 1, node.family.optional};
     for (int j = node.from; j < node.to; j++) {
         if (j != node.own && node.support(j) == v.support) {

@@ -47,9 +47,11 @@ struct Stretch {
     }
 
     // Calls visit(count, upto, ratio) at each milestone as good as `best`, which `visit` may lower.
-    // Unless `walking`, it tries only the last occurrence in each word.
+    // Unless `walking`, it tries only the last occurrence in each word. Says whether any word
+    // could have enough support.
     template <class Visit>
-    __device__ void scan(bool walking, const Fraction& best, Visit visit) const {
+    __device__ bool scan(bool walking, const Fraction& best, Visit visit) const {
+        bool any = false;
         i64 through = earlier;
         for (i64 at = start; at < stop; at++) {
             u64 word = bitmap[at];
@@ -60,6 +62,7 @@ struct Stretch {
             i64 early = max((i64)shift.upto[64 * at + __ffsll(word) - 1], shift.first);
             i64 late = min((i64)shift.upto[64 * at + top], shift.last);
             if (early > late || !supported(through, early, count + 1, late)) continue;
+            any = true;
             if (compare(rising ? ratio(count + 1, late) : ratio(through, early), best) > 0) continue;
             if (!walking) word = 1ull << top, count = through - 1;
             for (; word; word &= word - 1) {
@@ -70,21 +73,24 @@ struct Stretch {
                     visit(count, upto, ratio(count, upto));
             }
         }
+        return any;
     }
 };
 
 // Calls found(index, count, upto) for each extreme milestone, in some lane, and counts them.
+// The count is -1 if no milestone has enough support, as then none of a larger itemset has.
 template <class Found>
 __device__ int find_milestones(const Shift& shift, const Conjunction& bitmap, i64 words, i64 support, Found found) {
     i64 each = (words + 31) / 32, start = min(words, lane_index() * each), stop = min(words, start + each), own = 0;
     for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
     Stretch stretch{shift, bitmap, start, stop, running_sum(own) - own, support, true};
     int total = 0;
+    bool supported = false;
     for (int direction = 0; direction < 2; direction++) {
         stretch.rising = direction == 0;
         Fraction best{(u64)shift.numerator, (u64)shift.denominator};
         for (int walking = 0; walking < 2; walking++) {
-            stretch.scan(walking, best, [&](i64, i64, Fraction ratio) { best = ratio; });
+            supported |= stretch.scan(walking, best, [&](i64, i64, Fraction ratio) { best = ratio; });
             for (int step = 16; step; step >>= 1) {
                 Fraction other{__shfl_xor_sync(WHOLE_WARP, best.over, step),
                                __shfl_xor_sync(WHOLE_WARP, best.under, step)};
@@ -97,5 +103,5 @@ __device__ int find_milestones(const Shift& shift, const Conjunction& bitmap, i6
         if (ties) stretch.scan(true, best, [&](i64 count, i64 upto, Fraction) { found(index++, count, upto); });
         total += (int)__shfl_sync(WHOLE_WARP, through, 31);
     }
-    return total;
+    return group_sum(supported, 32) ? total : -1;
 }

@@ -145,26 +145,40 @@ extern "C" __global__ void screen(const Arguments a) {
         a.chosen[index] = pair;
 }
 
+__device__ int first_from(const Arguments& a, int low, int high, int after, i64 start) {
+    while (low < high) {
+        int middle = (low + high) >> 1, instance = a.by_event[middle];
+        if (instance <= after || a.starts[instance] < start) low = middle + 1; else high = middle;
+    }
+    return low;
+}
+
 __device__ bool occurs(const Arguments& a, const i64* pattern, i64 granule) {
-    int cursors[LONGEST], stops[LONGEST], place = 0;
-    auto open = [&] {
-        int cell = cell_of(a, pattern[2 * place], granule);
-        cursors[place] = a.cells[cell], stops[place] = a.cells[cell + 1];
+    int cursors[LONGEST], stops[LONGEST];
+    auto wanted = [&](int earlier, int later) { return (int)(pattern[2 * later + 1] >> 2 * earlier & 3); };
+    auto narrow = [&](int chosen, int later) {
+        int cell = cell_of(a, pattern[2 * later], granule), low = a.cells[cell], high = a.cells[cell + 1];
+        for (int earlier = 0; earlier < chosen; earlier++) {
+            int other = a.by_event[cursors[earlier]], split = first_from(a, low, high, other, a.ends[other] - a.epsilon);
+            if (wanted(earlier, later) == FOLLOWS) low = split;
+            else low = first_from(a, low, split, other, a.starts[other]), high = split;
+        }
+        cursors[later] = low, stops[later] = high;
+        return low < high;
     };
-    for (open();;) {
+    narrow(0, 0);
+    for (int place = 0;;) {
         if (cursors[place] == stops[place]) {
             if (place == 0) return false;
             cursors[--place]++;
             continue;
         }
-        int instance = a.by_event[cursors[place]], earlier = place - 1;
-        for (; earlier >= 0; earlier--) {
-            int other = a.by_event[cursors[earlier]];
-            if (other >= instance || relation(a, other, instance) != (pattern[2 * place + 1] >> 2 * earlier & 3)) break;
-        }
-        if (earlier >= 0) cursors[place]++;
+        bool fits = true;
+        for (int earlier = 0; earlier < place; earlier++)
+            fits &= relation(a, a.by_event[cursors[earlier]], a.by_event[cursors[place]]) == wanted(earlier, place);
+        for (int later = (int)a.length - 1; fits && later > place; later--) fits = narrow(place + 1, later);
+        if (!fits) cursors[place]++;
         else if (++place == a.length) return true;
-        else open();
     }
 }
 

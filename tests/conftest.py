@@ -15,7 +15,7 @@ def use_emulator(monkeypatch, **limits):
     return emulator
 
 
-@pytest.fixture(params=["cpu", "cramped", "emulator", "gpu"])
+@pytest.fixture(params=["cpu", "cramped", "emulator", "hardware"])
 def backend(request, monkeypatch):
     """Keywords that choose a back end. `cramped` is the CPU with every budget and buffer tiny."""
     if request.param == "cpu":

@@ -20,6 +20,7 @@ CLEAN = [(1, ["a", "b"]), (2, []), (4, ["b"])]
         "1; a ;b\r\n2\r\n\r\n4;b\r\n",
         " 1  a b \n2 \n\n4 b\n",
         "1 a b\t\n2\n4 b\n",
+        "# a comment\n1 a b\n2\n4 b\n",
         "1\ta\tb\r2\r4\tb\r",
         '"1","a","b"\n"2",""\n"4","b"\n',
         "4\tb\n1\tb\ta\ta\n2\n",
@@ -63,6 +64,8 @@ def test_first_field(tmp_path):
     assert times("1 5\n3 5\n3 6\n") == [1, 3, 3]
     assert times("0,5;a\n1,25;b\n") == [0.5, 1.25]
     assert times("2024-01-02 08:00 a b\n2024-01-01 09:30 a\n") == [datetime(2024, 1, 1, 9, 30), datetime(2024, 1, 2, 8)]
+    for line in ("01/13/2024 03:00 PM a", "2024-01-13,15:00,a", "Jan 13 2024 15:00 a", '"2024-01-13";"15:00";a'):
+        assert list(gpumine.read(write(tmp_path, line))) == [(datetime(2024, 1, 13, 15), ["a"])]
     assert times("5 1\n2 1\n", time="first") == [2, 5]
     assert times("5 1\n2 1\n", time="row") == [1, 2]
     words = gpumine.read(write(tmp_path, "milk bread\nmilk\n"))
@@ -82,6 +85,9 @@ def test_first_field(tmp_path):
         ("2024-01-01\ta\n2024-02-30\ta\n", "line 2: the timestamp '2024-02-30'"),
         ("when,what\n1,a\n2,b\n", "table with the columns when, what"),
         ("city,date\nRome,2024-01-01\nOslo,2024-01-02\n", "table with the columns city, date"),
+        ("1 a b\n2 a b\n3 a c,d\n", "line 3 has the separator ','"),
+        ("My log\n1 a b\n2 a b\n", "'My log' has no timestamp"),
+        ("7 2024-01-11 a\n" * 3, "table with dates in column 2"),
         ("1e40\ta\n0.5\ta\n", "64 bits"),
         (b"\x00\x01\x02\xff\x81", "isn't text"),
         (gzip.compress(b"1\ta\n" * 99)[:-9], "can't read"),

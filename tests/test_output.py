@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -15,9 +16,8 @@ import pytest
 from support import EXAMPLES, ROOT, dense, rows
 
 import gpumine
-from gpumine.engine import answers
+from gpumine.engine import answers, memory
 from gpumine.engine import rows as expansion
-from gpumine.results import result as results
 
 AWKWARD = ["007", "NA", "=1+1", 'say "hi"', "a,b", "back\\slash", "two\nlines", "北京", "<b>&", "\x1b[2J", "[red]"]
 
@@ -120,7 +120,10 @@ def test_limits_are_errors(monkeypatch):
     for options in ({}, {"top": 19}):
         with pytest.raises(gpumine.LimitError, match="more than 18 patterns"):
             gpumine.periodic(EXAMPLES / "periodic.tsv", period=2, min_ps=2, max_patterns=18, **options)
-    monkeypatch.setattr(results, "_free_memory", lambda: 10**9)
+    monkeypatch.setattr(memory, "free_bytes", lambda: 10**9)
+    with pytest.raises(gpumine.LimitError, match="sorting 524,287 rows"):
+        long = [(t, [i for i in range(1019) if i != t // 2]) for t in range(38)]
+        gpumine.periodic(long, period="100%", min_ps=1, closed=True).save("/dev/null")
     with pytest.raises(gpumine.LimitError, match=r"GB of memory.*--count"):
         gpumine.periodic([(t, list(range(26))) for t in (1, 2)], period=1, min_ps=1).to_arrow()
 
@@ -163,3 +166,15 @@ def test_calls_from_forked_processes():
             assert pool.map(mine, range(4)) == [first] * 4
     """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT, timeout=120)
+
+
+def test_results_can_be_pickled():
+    windows = gpumine.stream(EXAMPLES / "stream.tsv", window=5, period=2, min_ps=2, changes=True)
+    for found in (
+        example(),
+        gpumine.cycles("abab", period="2:2", min_support=2),
+        gpumine.periods("abc" * 9),
+        next(windows),
+    ):
+        copy = pickle.loads(pickle.dumps(found))
+        assert (rows(copy), copy.summary, repr(copy)) == (rows(found), found.summary, repr(found))

@@ -174,3 +174,9 @@ def test_order_ignores_input_order_and_threads():
 )
 def test_an_empty_answer_says_what_would_find_something(db, options, advice):
     assert advice in gpumine.periodic(pairs(db), **{"period": 1, "min_ps": 1} | options).summary
+
+
+def test_top_of_the_rare_ones_prunes():
+    db = gpumine.Database.from_matrix(np.random.default_rng(0).random((400, 70)) < 0.9)
+    best = rows(gpumine.periodic(db, period=1, top=5, rare_below=200))
+    assert best == rows(gpumine.periodic(db, period=1, min_ps=199, rare_below=200, max_length=3))[:5] != []

@@ -91,7 +91,11 @@ def test_random_readings(backend):
 
 def test_intervals_are_cut_at_borders(tmp_path):
     cut = [(0, 10, "a", 1), (10, 20, "a", 2), (20, 25, "a", 3), (8, 10, "b", 1), (22, 30, "b", 3)]
-    for text in ("0,25,a\n8,10,b\n22,30,b\n", "Event;Start;End\nb;22;30\na;0;25\nb;8;10\n"):
+    for text in (
+        "0,25,a\n8,10,b\n22,30,b\n",
+        "0,0;25,0;a\n8,0;10,0;b\n22,0;30,0;b\n",
+        "Event;Start;End\nb;22;30\na;0;25\nb;8;10\n",
+    ):
         found = gpumine.seasonal(gpumine.read(write(tmp_path, text), intervals=True), granule=10, **LAX)
         assert patterns(found) == oracle.seasonal(cut, 1, 1, 1, (0, 99))
         assert "3 granules" in found.summary
@@ -146,3 +150,25 @@ def test_messages(tmp_path):
         "no room for 4 seasons"
         in gpumine.seasonal(data, **LAX | {"granule": 5, "min_seasons": 4, "distance": "4:9"}).summary
     )
+
+
+@pytest.mark.parametrize("day", ["MS", "ME"])
+def test_monthly_readings_keep_to_their_months(day):
+    months = pd.date_range("2021-01-01", periods=12, freq=day).delete(2)
+    found = gpumine.seasonal(
+        pd.DataFrame({"a": True, "b": months.month == 2}, months), granule="1mo", **LAX, max_length=1
+    )
+    assert patterns(found) == {(("a",), ()): (11, [(1, 2, 2), (4, 12, 9)]), (("b",), ()): (1, [(2, 2, 1)])}
+
+
+def test_missing_rows_do_not_stretch_readings():
+    found = gpumine.seasonal([(time, ["a"]) for time in (0, 1, 10, 20, 30, 40)], granule=1, **LAX)
+    assert next(iter(found))["support"] == 6 and "a reading lasts 1" in found.summary
+
+
+def test_unix_seconds(tmp_path):
+    path = write(tmp_path, "1700000000,1700000060,a,0\n" * 3)
+    found = gpumine.seasonal(gpumine.read(path, intervals=True, date_format="%s"), **LAX)
+    assert next(iter(found))["seasons"][0]["start"] == datetime(2023, 11, 14, 22, 13, 20)
+    with pytest.raises(gpumine.InputError, match="give --intervals"):
+        gpumine.seasonal(path, granule=60, **LAX)

@@ -1,5 +1,7 @@
+import gzip
 import itertools
 import json
+import os
 import subprocess
 import tracemalloc
 from datetime import datetime, timedelta
@@ -137,7 +139,7 @@ def test_memory_follows_the_window():
         return (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
 
     peak(1000)
-    assert peak(40_000) < 1.2 * peak(4000)
+    assert peak(40_000) - peak(4000) < 4 * 36_000  # less than a number for each further row
 
 
 @pytest.mark.parametrize(
@@ -158,3 +160,37 @@ def test_a_fault_leaves_earlier_windows_whole(tmp_path, fault, message):
 def test_refusals(options):
     with pytest.raises(gpumine.OptionError):
         gpumine.stream("sample:air", **{"window": 5} | options, **ANY)
+
+
+@pytest.mark.parametrize("block", [1, 1 << 20])
+def test_the_first_window_settles_the_layout(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block)
+
+    def stream(text, **options):
+        return gpumine.stream(write(tmp_path, text), period="1d", min_ps=1, **options)
+
+    days = "".join(f"{day}/01/2024,a\n" for day in range(11, 16))
+    assert spans(stream(f"Sales export\n\nday,i\n{days}", item="i", window="4d", batch="1d")) == [(1, 4), (2, 5)]
+    faulty = stream(f"day,i\n{days}x,a\n", records=True, window=4, batch=1)
+    assert spans(itertools.islice(faulty, 2)) == [(1, 4), (2, 5)]
+    with pytest.raises(gpumine.InputError, match="line 7"):
+        next(faulty)
+    with pytest.raises(gpumine.InputError, match="line 2: 'ERR'"):
+        next(stream("d,a,b\n2024-01-10,ERR,5\n" + "2024-01-11,5,5\n" * 3, above=2, window=4))
+
+
+def test_a_feed_may_reuse_its_list():
+    def feed(held):
+        for time, item in enumerate("aabb"):
+            held[:] = item
+            yield time, held
+
+    assert [scores(each) for each in gpumine.stream(feed([]), window=4, **ANY)] == [{"a": 1, "b": 1}]
+
+
+def test_a_gzipped_pipe_is_answered_at_once():
+    reader, writer = os.pipe()
+    with open(reader, "rb") as source, open(writer, "wb") as sink, gzip.open(sink, "wb") as packed:
+        packed.write(b"1 a\n2 a\n")
+        packed.flush()
+        assert scores(next(gpumine.stream(source, window=2, **ANY))) == {"a": 1}

@@ -38,6 +38,9 @@ def items(db):
         READINGS.replace("\n", "\n\n,,\n \n"),
         "Station report, January\n\n" + READINGS,
         "Station report,,\nExported,2024-02-01,\n,,\n" + READINGS,
+        "Station,Oslo,Norway\n\n" + READINGS,
+        READINGS.replace("\n", ",\n").replace("C,", "C"),
+        READINGS.replace("C\n", "C,\n"),
         "sep=;\n" + READINGS.replace(",", ";"),
         "\ufeff" + READINGS,
         READINGS.encode("cp1252"),
@@ -179,6 +182,12 @@ def test_a_row_of_missing_readings_keeps_its_number(tmp_path):
         (READINGS + ",1,1\n", {}, "line 5: the timestamp is missing"),
         (READINGS + "Total,1,1\n", {}, "line 5: the timestamp 'Total'"),
         (READINGS + '2024-01-15,1,"2\n2024-01-16,1,2\n', {}, "line 5.*quote"),
+        ("a,b\n1,5,3\n2,5,3\n", {"time": "row"}, "line 2: there are 3 fields"),
+        ('d,i\n1,"12 pizza\n2,b\n3,"c\n', {"time": "d", "above": None, "item": "i"}, "line 2.*quote"),
+        ("year,week,x\n2024,3,1\n", {"time": "year,week"}, "week isn't the month"),
+        ("date,t,x\n2024-01-13,0015,1\n", {"time": "date,t"}, "'0015' isn't an hour"),
+        ("d,x\n24-01-11,1\n24-01-13,1\n", {}, "year-first"),
+        (READINGS, {"date_format": "%Y-%M-%d"}, "the month is %m"),
         (READINGS, {"time": "wen"}, "no column 'wen'; did you mean 'when'"),
         (READINGS, {"columns": "x,pressure"}, "no column 'pressure'; its columns are when, x"),
         (READINGS.replace("T °C", "x"), {}, "two columns named 'x'"),
@@ -210,3 +219,43 @@ def test_info_suggests_a_readable_answer():
     assert "2,880" in repr(gpumine.info(gpumine.read("sample:air", above=60)))
     assert gpumine.info([(1, ["a"])]).suggested == {}
     assert "core" in repr(gpumine.info())
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,,b\n1,5,6\n6,7,1\n6,7,8\n", {"time": "row", "above": 2}, [["b"], ["a"], ["a", "b"]]),
+        ("Report,2024\nx,y\n1,5\n3,8\n", {"time": "row", "above": 4}, [["y"], ["y"]]),
+        ("Title,,\n101,102,103\n1,5,1\n5,1,1\n", {"time": "row", "above": 4}, [["102"], ["101"]]),
+        ("Datum;a\n13.01.2024;5\n14.01.2024;1\n", {"above": 2}, [["a"], []]),
+        ("date,took,i\n2024-01-11,0:45,a\n2024-01-11,1:30,b\n", {"item": "i"}, [["a", "b"]]),
+        ('date,i\n2024-01-11, "a"\n', {"item": "i"}, [["a"]]),
+        ("n day i\n7 2024-01-11 a\n", {"item": "i"}, [["a"]]),
+        ("date,i\n" + "2024-01-11,p;q\n" * 14, {"item": "i"}, [["p;q"]]),
+        ("t;x\n1;-999,90\n2;0,5\n", {"time": "t", "below": 1, "missing": "-999,9"}, [[], ["x"]]),
+    ],
+)
+def test_shapes_that_could_mislead(tmp_path, text, options, expected):
+    assert items(gpumine.read(write(tmp_path, text), **options)) == expected
+
+
+def test_odd_frames():
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    assert gpumine.read(pd.DataFrame({"m": months, "x": 2}), above=1).times == [
+        datetime(2024, 1, 1),
+        datetime(2024, 2, 1),
+    ]
+    assert gpumine.read(pd.DataFrame({"x": True}, ["2024-01-13"])).times == [datetime(2024, 1, 13)]
+    assert items(gpumine.read(pd.DataFrame({"x": True}, pd.Index([536365], name="invoice")))) == [["x"]]
+    odd = pd.DataFrame({"cut": pd.cut([1], [0, 5]), "id": [1234567890123.0], "huge": [2**70]})
+    assert gpumine.read(odd, records=True).items == ["cut=(0, 5]", f"huge={2**70}", "id=1234567890123"]
+    later = pd.DataFrame({"d": HOURS[2:], "s": pd.to_timedelta([5], "s"), "x": 2})
+    assert gpumine.read(later, time="d,s", above=1).times == [datetime(2024, 1, 14, 0, 0, 5)]
+    for wrong in (pa.table({"i": [[["a"]]]}), pd.DataFrame({"TS": [1], "Transactions": ["['a', 'b']"]})):
+        with pytest.raises(gpumine.InputError):
+            gpumine.read(wrong)
+
+
+def test_reused_transaction_numbers_are_noted(tmp_path):
+    db = gpumine.read(write(tmp_path, "d,n,i\n2024-01-11,1,a\n2024-01-12,1,c\n"), item="i", transaction="n")
+    assert "up to 1d apart" in db.notes[-1]

@@ -104,3 +104,9 @@ def test_the_machine_has_no_say():
     }
     assert len(outputs) == 1
     assert "2025-0" in outputs.pop()
+
+
+def test_the_ends_of_the_calendar():
+    db = [("0001-01-01", ["a"]), ("9999-12-31", ["a"])]
+    found = gpumine.seasonal(db, granule="1y", max_period=1, min_density=1, min_seasons=1, distance="0:9")
+    assert next(iter(found))["seasons"][0]["start"] == datetime(1, 1, 1) and "a" in repr(found)

@@ -54,7 +54,7 @@ def test_sparse_data(backend):
     )
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"], indirect=True)
+@pytest.mark.parametrize("backend", ["cpu", "hardware"], indirect=True)
 def test_thresholds_are_exact_at_ten_million(backend):
     """The support goes from exactly 1/10 to exactly 3/10, which is a ratio of 2/3."""
     at = np.arange(1, 10_000_001)
@@ -92,3 +92,8 @@ def test_a_launch():
 def test_messages(options, message):
     with pytest.raises(gpumine.GpumineError, match=message):
         gpumine.transitional([(1, ["a"]), (1, ["b"])], **{"min_support": "5%", "min_change": "5%"} | options)
+
+
+def test_either_side_prunes(backend):
+    db = gpumine.Database.from_matrix(np.random.default_rng(0).random((4000, 80)) < 0.8)
+    assert not gpumine.transitional(db, min_support="90%", min_change="50%", either_side=True, **backend)

@@ -20,6 +20,7 @@ def main() -> NoReturn:
         app(prog_name="gpumine")
     except SystemExit as stop:
         status = 0 if not stop.code else 2 if stop.code == 2 else 1
+        message = "stopped" if stop.code == 130 else ""
     except GpumineError as error:
         status, message = 2, printable(str(error))
         if suggestion := getattr(error, "suggestion", ""):

@@ -10,7 +10,7 @@ import typer
 
 import gpumine
 from gpumine.cli import options, process
-from gpumine.errors import OptionError
+from gpumine.errors import OptionError, flag
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -53,8 +53,11 @@ def _reading(given: dict[str, Any]) -> dict[str, Any]:
 def _call(name: str, data: Any, given: dict[str, Any]) -> Any:
     function = getattr(gpumine, name)
     parameters = list(inspect.signature(function).parameters.values())[1:]
-    needed = {p.name: None for p in parameters if p.default is p.empty and p.kind is p.KEYWORD_ONLY}
-    return function(data, **needed | {"output": "-"} | given)  # the library words what is missing
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind is p.KEYWORD_ONLY]
+    if lacking := [flag(each) for each in needed if each not in given]:
+        verb = "is" if len(lacking) == 1 else "are"
+        raise OptionError(f"{', '.join(lacking)} {verb} needed; `gpumine {name} --help` has an example")
+    return function(data, **{"output": "-"} | given)
 
 
 def _mine(name: str, files: list[str], **given: Any) -> None:
@@ -72,7 +75,7 @@ def _info(_: str, files: list[str] | None = None, **given: Any) -> None:
 
 
 def _generate(name: str, kind: str, **given: Any) -> None:
-    _call(name, kind, {"output": None} | given)
+    _call(name, kind, given)
 
 
 def _sweep(name: str, miner: str, files: list[str], vary: Any = (), set: Any = (), **given: Any) -> None:

@@ -28,8 +28,8 @@ def argument(name: str, kind: Any, metavar: str, help: str, default: Any = inspe
 
 
 _FILES_HELP = "Files to read as one; - is stdin, and sample:NAME is a bundled example."
-FILES = argument("files", list[str], "FILE...", _FILES_HELP)
-ANY_FILES = argument("files", list[str] | None, "[FILE]...", _FILES_HELP, None)
+FILES = argument("files", list[str], "FILE", _FILES_HELP)
+ANY_FILES = argument("files", list[str] | None, "FILE", _FILES_HELP, None)
 
 READING = [
     option("time", "COL", "The time column; A,B joins several; row numbers the rows; first is a basket's first field."),
@@ -48,7 +48,7 @@ READING = [
     option("exclude", "A,B", "Leave out these columns."),
     option("resample", "STEP", "Coarsen the clock: readings are averaged, and items pooled."),
     option("missing", "V", "A code for missing cells. May be repeated.", many=True),
-    option("date_format", "FORMAT", "How dates are spelt, as in %d/%m/%Y."),
+    option("date_format", "FORMAT", "How dates are spelt, as in %d/%m/%Y; %s is Unix seconds."),
     option("decimal", "MARK", "The decimal mark, . or , where the file leaves it open."),
     option("encoding", "NAME", "The text encoding, if it isn't UTF-8, UTF-16 or Windows-1252."),
     option("sheet", "NAME", "The worksheet of a workbook."),

@@ -1,12 +1,14 @@
 """Consumers of a search's chunks: a count, a whole listing, or the strongest rows."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from gpumine.engine import order
+from gpumine.engine.memory import require
 from gpumine.engine.rows import Rows
 from gpumine.engine.spread import side_by_side
 
@@ -120,11 +122,21 @@ class Listing:
         return (part for chunk in self._chunks() for part in chunk.parts())
 
     def parts(self) -> Iterable[Part]:
-        if self.count > SORTED_ROWS:
-            return self._unordered()
-        threads = self._threads if self.count > _PART_ROWS else 1
-        made = side_by_side(lambda part: part(), list(self._unordered()), threads)
-        return Sorted(order.concatenate(made, threads), self._strength, threads).parts()
+        return self._unordered() if self.count > SORTED_ROWS else self._sorted().parts()
+
+    def _sorted(self) -> Sorted:
+        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(self._unordered())
+        if len(parts) > 64:  # which takes long rows; the middle part shows how long
+            sample = parts[len(parts) // 2]()
+            items = len(sample.items) / sample.count * self.count
+            # Rows are held twice while they are joined.
+            require(8 * items, f"sorting {self.count:,} rows this long", "use --count or --max-length")
+        return Sorted(
+            order.concatenate(side_by_side(lambda part: part(), parts, threads), threads), self._strength, threads
+        )
+
+    def __reduce__(self) -> Any:
+        return copy, (self._sorted(),)
 
     def strongest(self, how_many: int) -> Rows:
         return Best(how_many, self._strength).of(self._chunks())

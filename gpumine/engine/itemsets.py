@@ -82,8 +82,13 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
     The search meets weak itemsets first, so it starts from a high threshold and lowers it until
     enough rows pass. Within a search, the weakest row kept so far prunes the rest.
     """
-    for floor in _falling_floors(min(query.below - 1, Root(problem, query).best_score), query.min_score):
-        narrowed = query if query.kind == MAXIMAL else query._replace(min_score=floor)
+    highest = Root(problem, query).best_score
+    attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_score)]
+    if query.min_score < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
+        lengths = range(query.min_length, min(query.max_length, query.min_length + 6))
+        attempts[:0] = [(query.below - 1, length) for length in lengths]
+    for floor, length in attempts:
+        narrowed = query._replace(max_length=length, min_score=query.min_score if query.kind == MAXIMAL else floor)
         best = Best(how_many, floor=floor)
         found = best.of(Search(problem, narrowed).find(machine, lambda: True, best), limit)
         if found.count == how_many:

@@ -11,6 +11,7 @@ from gpumine.engine.memory import empty
 from gpumine.engine.rows import Rows, empty_rows
 from gpumine.engine.simd import copy_short, prefetch
 from gpumine.engine.spread import side_by_side
+from gpumine.errors import LimitError
 
 _THREADED_ROWS = 1 << 15
 
@@ -19,6 +20,10 @@ def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
     if len(parts) < 2:
         return parts[0] if parts else empty_rows(0, 0)
     rows, items = np.cumsum([(0, 0)] + [(part.count, len(part.items)) for part in parts], axis=0).T.tolist()
+    if items[-1] >= 2**31:
+        raise LimitError(
+            f"{rows[-1]:,} rows with {items[-1]:,} items are too many to sort; use --count or --max-length"
+        )
     whole = empty_rows(rows[-1], items[-1])
 
     def put(index: int) -> None:

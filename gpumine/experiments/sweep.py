@@ -179,4 +179,4 @@ def _run(trial: Trial) -> dict[str, Any]:
 def _outcome(run: dict[str, Any]) -> str:
     if run["status"] != "ok":
         return f"{run['status']}: {run['message']}"
-    return f"{counted(int(run['patterns']), 'row')} in {run['mine_seconds']:.3g} s"
+    return f"{counted(int(run['patterns']), 'pattern')} in {run['mine_seconds']:.3g} s"

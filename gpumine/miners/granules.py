@@ -1,5 +1,6 @@
 """From readings or intervals to instances in granules, which is what `seasonal` mines."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from gpumine.database import Database, assemble
 from gpumine.engine.seasons import instances
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.readers.intervals import Intervals
-from gpumine.steps import Steps, steps_of
+from gpumine.steps import Steps, natural_steps, steps_of
 from gpumine.thresholds import Amount
 
 MOST_GRANULES = 50_000_000
@@ -25,6 +26,7 @@ class Granules(NamedTuple):
     starts: Stamps  # of each granule
     ends: Stamps
     steps: Steps | None  # None where an interval file numbers its own granules
+    sampling: str = ""  # how long a reading lasts
 
 
 def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
@@ -35,13 +37,16 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
     stamps = joined([data.starts, data.ends]) if isinstance(data, Intervals) else data.stamps
     steps = steps_of(size, stamps)
     stamps = stamps.refined(steps.clock.digits)
+    sampling = ""
     if isinstance(data, Intervals):
         intervals, names = (
             instances.Intervals(stamps.ticks[: len(data)], stamps.ticks[len(data) :], data.events),
             data.names,
         )
     else:
-        intervals, names = _runs(data, stamps)
+        intervals, names, sampling = _runs(data, stamps)
+        if len(intervals.starts) and (early := int(stamps.ticks[0] - intervals.starts.min())) > 0:  # months' ends
+            steps = steps_of(size, Stamps(stamps.local[:1] - early, stamps.clock))
     # A granule that starts where the last interval ends holds nothing.
     beyond = int(np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())) - int(
         stamps.ticks.max()
@@ -55,7 +60,7 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
             f"granules of {steps} cut the data into more than {MOST_INSTANCES:,} instances; give longer ones"
         )
     cut = instances.arrange(intervals, first, last, borders.ticks, count)
-    return Granules(cut, names, stamps.clock, 1, borders[:-1], borders[1:], steps)
+    return Granules(cut, names, stamps.clock, 1, borders[:-1], borders[1:], steps, sampling)
 
 
 def _checked(count: int) -> int:
@@ -87,20 +92,26 @@ def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
     )
 
 
-def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array]:
-    """Join readings into runs, and number the events in column order."""
+def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array, str]:
+    """Join readings into runs, and number the events in column order. Also spells the sampling step."""
     if not database.span:
         raise InputError("every row has the same timestamp, so there is no sampling step; check --time")
-    data = database.transactions._replace(times=stamps.ticks)
-    if not np.diff(data.times).all():
-        data = assemble(stamps, database.cells, stamps.ticks).transactions
-    gaps = np.diff(data.times)
-    # A regular clock may lack rows. On an irregular one, a gap nearer one step than two lacks none.
-    shortest, typical = int(gaps.min()), int(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
-    step = typical if (gaps % shortest).any() or typical > 4 * shortest else shortest
-    until = data.times + np.append(np.where(gaps < 1.5 * step, gaps, step), step)
+    rows = replace(database, stamps=stamps)
+    if not np.diff(stamps.ticks).all():
+        rows = assemble(stamps, database.cells, stamps.ticks)
+    data, months = rows.transactions, natural_steps(rows.stamps)
+    if months.monthly:  # a reading stands for its months, however long they are
+        index = months.index(rows.stamps)
+        starts, until = (_elapsed(months.start(each).ticks, rows.stamps).ticks for each in (index, index + 1))
+        data, step = data._replace(times=starts), str(months)
+    else:
+        # A regular clock may lack rows. On an irregular one, a gap nearer one step than two lacks none.
+        gaps = np.diff(data.times)
+        regular = not (gaps % gaps.min()).any() and 10 * np.count_nonzero(gaps == gaps.min()) >= len(gaps)
+        ticks = int(gaps.min() if regular else np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+        until, step = data.times + np.append(np.where(gaps < 1.5 * ticks, gaps, ticks), ticks), stamps.clock.gap(ticks)
     order = np.arange(data.n_items) if database.places is None else np.argsort(database.places)
-    return instances.runs(data, until, np.argsort(order).astype(np.int32)), database.names.take(order)
+    return instances.runs(data, until, np.argsort(order).astype(np.int32)), database.names.take(order), step
 
 
 def _elapsed(local: np.ndarray, stamps: Stamps) -> Stamps:
@@ -110,5 +121,5 @@ def _elapsed(local: np.ndarray, stamps: Stamps) -> Stamps:
     known = stamps[np.argsort(stamps.ticks, kind="stable")]
     near = np.minimum(np.searchsorted(np.maximum.accumulate(known.local), local), len(known) - 1)
     ticks = np.maximum.accumulate(local - (known.local - known.ticks)[near])
-    ticks[0] = min(ticks[0], known.ticks[0])
+    ticks[0] = min(ticks[0], known.ticks[0]) if local[0] <= known.local[0] else ticks[0]
     return Stamps(ticks, stamps.clock, local)

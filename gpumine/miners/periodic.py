@@ -42,8 +42,9 @@ def periodic(
     >>> [(row["items"], row["period_support"]) for row in found]
     [(['a'], 2), (['b'], 1), (['a', 'b'], 1)]
     """
+    run = Run(PeriodicPatterns, options, pami=True)
     question = Question(period, min_ps, closed, maximal, top, rare_below, full, min_length, max_length, containing)
-    with Run(PeriodicPatterns, options, pami=True) as run:
+    with run:
         posed = Posed(question, run.database(data))
         run.say("using", str(posed))
         if run.counting:

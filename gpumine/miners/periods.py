@@ -39,6 +39,11 @@ def periods(
         run.say(
             "rhythm", f"the clearest periods are {clear}" if clear else "no clear period: none stands out from chance"
         )
+        if found.clear and (repeats := sequence.length // found.clear[0]) < 10:
+            run.say(
+                "note",
+                f"{found.clear[0]} fits only {repeats} times; if the rhythm is smooth, its length is approximate",
+            )
         return run.deliver(found, str)
 
 

@@ -75,7 +75,7 @@ class Run:
             self._locations = check_plot(self._plot, self._locations, pami)
         self._bar, self._cleanup = ProgressBar(), ExitStack()
         self._lines: list[tuple[str, str | Callable[[], str]]] = []
-        self._started = time.perf_counter()
+        self._printed, self._started = 0, time.perf_counter()
         if not self.quiet:
             self.machine.progress = partial(self._bar.show, "mining")
 
@@ -131,6 +131,7 @@ class Run:
 
     def found(self, rows: int, advice: Callable[[], str]) -> None:
         self._bar.close()
+        self.machine.progress = None
         self.say("device", self.machine.used or "cpu")
         self.say("found", f"{counted(rows, self._kind.noun)} in {self.lap()}")
         if not rows:
@@ -179,11 +180,13 @@ class Run:
             self.say("drew", f"{self._plot} in {self.lap()}")
 
     def summarise(self) -> None:
+        """Print the lines that haven't been yet."""
         if not self.quiet:
-            print(self._summary(), file=sys.stderr, flush=True)
+            print(self._summary(self._printed), file=sys.stderr, flush=True)
+            self._printed = len(self._lines)
 
-    def _summary(self) -> str:
-        lines = ((label, text if isinstance(text, str) else text()) for label, text in self._lines)
+    def _summary(self, start: int = 0) -> str:
+        lines = ((label, text if isinstance(text, str) else text()) for label, text in self._lines[start:])
         return "\n".join(f"{label:<7}{printable(text)}" for label, text in lines if text)
 
     def _write(self, result: Result, output: Output) -> None:
@@ -195,7 +198,6 @@ class Run:
             if not self.quiet and output.path != "-":
                 self._bar.show("writing", written / max(len(result), 1))
 
-        self.machine.progress = None
         result.write(output, wrote)
         self._bar.close()
         if output.path != "-":

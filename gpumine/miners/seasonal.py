@@ -9,7 +9,7 @@ from gpumine.engine.answers import ranks
 from gpumine.engine.query import UNLIMITED
 from gpumine.engine.seasons.kernels import LONGEST, Rules
 from gpumine.engine.seasons.search import SeasonalSearch
-from gpumine.errors import LimitError
+from gpumine.errors import LimitError, OptionError
 from gpumine.miners.granules import Granules, granules_of
 from gpumine.miners.run import Run, RunKeywords
 from gpumine.results.seasonal import SeasonalPatterns
@@ -64,13 +64,15 @@ def seasonal(
             _granules(given, cut, rounding)
             for given, rounding in ((widest, math.floor), (fewest, math.ceil), (near, math.ceil), (far, math.floor))
         ]
-        thresholds.check_order(near, far, counts[2] > counts[3])
+        if counts[2] > counts[3]:
+            raise OptionError(f"--distance {near}:{far} comes to {counts[2]}:{counts[3]} granules, which holds none")
         # Only whole ticks are compared with epsilon, and with min_overlap less epsilon.
         slack = min(math.floor(tolerance.ticks(cut.clock)), 2**61)
         least = min(max(0, math.ceil(overlap.ticks(cut.clock) - tolerance.ticks(cut.clock))), 2**61)
         rules = Rules(counts[0], counts[1], seasons, counts[2], counts[3], slack, least + slack)
         kind = f"of {cut.steps}" if cut.steps else "numbered by the file" + ", so --granule isn't used" * bool(size)
         run.say("cut", f"{counted(total, 'granule')} {kind}, {counted(len(cut.instances.events), 'instance')}")
+        run.say("note", f"a reading lasts {cut.sampling}" * bool(cut.sampling))
         apart = f"distance {near}:{far}" + f" = {counts[2]}:{counts[3]}" * bool(near.unit or far.unit)
         extras = [f"{given.option} {given}" for given in (tolerance, overlap) if given.value]
         named = [

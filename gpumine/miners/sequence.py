@@ -58,6 +58,10 @@ class Sequence:
         if distinct:
             self.data = self.data._replace(times=index)
         run.say("steps", f"{self.length:,} of {self.steps}")
+        if size is None and len(self.data.times) > 1 and (usual := int(np.median(np.diff(self.data.times)))) > 1:
+            run.say(
+                "note", f"most steps are empty; if rows are meant to be regular, give --step {self.steps.spell(usual)}"
+            )
 
     def periods(self, given: tuple[Amount, Amount] | None) -> range:
         """Resolve a range of periods; by default, from 2 to half the data."""

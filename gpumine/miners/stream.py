@@ -52,12 +52,12 @@ def stream(
     reading = ReadOptions.of({name: options.pop(name) for name in ReadKeywords.__annotations__ if name in options})
     if options.get("scheduler") or options.get("client"):
         raise OptionError("stream mines each window on this machine, so it takes no --scheduler")
-    run, slider, notes = Run(Window, options, pami=True), Slider(window, batch, mine_every), list[str]()
+    run, slider = Run(Changes if changes else Window, options, pami=True), Slider(window, batch, mine_every)
     if changes and run.output and run.output.format == "pami":
         raise OptionError("--format pami has no column for --changes; choose csv, jsonl or parquet")
     run.check_inputs(data)
     run.machine.progress = None
-    return _Stream(run, question, changes).answers(slider, Feed(data, reading, slider, notes), notes)
+    return _Stream(run, question, changes).answers(slider, Feed(data, reading, slider))
 
 
 class _Stream:
@@ -66,24 +66,27 @@ class _Stream:
         self._posed: Posed | None = None
         self._last: Any = None
 
-    def answers(self, slider: Slider, feed: Feed, notes: list[str]) -> Iterator[Any]:
+    def answers(self, slider: Slider, feed: Feed) -> Iterator[Any]:
         run, rows, append = self._run, 0, None
         with run, ExitStack() as files:
             for number, span in enumerate(slider.windows(feed), 1):
+                if number == 1 and feed.notes:  # now, since the stream may never end
+                    for note in feed.notes:
+                        run.say("note", note)
+                    run.summarise()
                 found = self._mine(span, number)
                 size = found if isinstance(found, int) else len(found)
                 rows += size
                 if run.counting:
                     run.print_count(size)
                 elif run.on_terminal:
-                    print_table(found, f"\nwindow {number}, rows {span.first_row:,} to {span.last_row:,}")
+                    if size or not self._changes:
+                        print_table(found, "\n" + _heading(span, number))
                 elif run.output:  # opened late, so that bad input leaves an old file as it was
                     append = append or files.enter_context(run.output.appending(found.schema, run.machine.threads))
                     append(found.parts())
                 yield size if run.counting else found
             run.say("read", f"{counted(span.last_row, 'transaction')} in {counted(number, 'window')}")
-            for note in notes:
-                run.say("note", note)
             run.say("using", f"{slider}; in the last window, {self._posed}" if self._posed else str(slider))
             run.found(rows, self._posed.advice if self._posed else lambda: "no window holds all of --containing")
             run.draw(self._last)
@@ -101,7 +104,13 @@ class _Stream:
         found = Window(database, answer, run.machine.threads, posed.period if posed else 0, place)
         self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
         self._last.ran_on = run.machine.used
-        self._last.describe = lambda: (
-            f"window {number}, rows {span.first_row:,} to {span.last_row:,}: {posed or 'nothing to mine'}"
-        )
+        self._last.describe = lambda: f"{_heading(span, number)}: {posed or 'nothing to mine'}"
         return self._last
+
+
+def _heading(span: Span, number: int) -> str:
+    stamps = span.transactions.stamps
+    if not len(stamps):
+        return f"window {number}, with no rows"
+    times = " to ".join(map(stamps.clock.label, stamps.local[[0, -1]]))
+    return f"window {number}, rows {span.first_row:,} to {span.last_row:,}" + f", {times}" * stamps.clock.dated

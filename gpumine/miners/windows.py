@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from gpumine import thresholds
 from gpumine.clock import Clock, Stamps, joined
 from gpumine.database import Database, assemble, stacked
-from gpumine.readers.feed import Arrival
+from gpumine.readers.arrivals import Arrival
 from gpumine.steps import steps_of
 
 
@@ -66,18 +67,25 @@ class Slider:
         )
         return Stamps(latest.ticks + ahead, latest.clock, latest.local + ahead).to_list()[0]
 
+    def closed_by(self, first: Arrival) -> bool:
+        return next(deepcopy(self)._slide(first), None) is not None
+
     def windows(self, arrivals: Iterable[Arrival]) -> Iterator[Span]:
-        for transactions, latest in arrivals:
-            if self._latest is None and self._timed:
-                self._start_clock(transactions.stamps[:1] if transactions else latest)
-            self._latest = latest
-            if transactions:
-                self._queue.append(transactions)
-                self._arrived += len(transactions)
-            yield from self._due_by_time() if self._batch.is_duration else self._due_by_rows()
-            self._forget()
+        for arrival in arrivals:
+            yield from self._slide(arrival)
         if self._arrived > self._mined:
             yield self._span(self._arrived)
+
+    def _slide(self, arrival: Arrival) -> Iterator[Span]:
+        transactions, latest = arrival
+        if self._latest is None and self._timed:
+            self._start_clock(transactions.stamps[:1] if transactions else latest)
+        self._latest = latest
+        if transactions:
+            self._queue.append(transactions)
+            self._arrived += len(transactions)
+        yield from self._due_by_time() if self._batch.is_duration else self._due_by_rows()
+        self._forget()
 
     def _start_clock(self, first: Stamps) -> None:
         """Put window ends on boundaries of the batch, with the first row inside the first window."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from gpumine.clock import Stamps, numbered
 from gpumine.database import Cells, Database, assemble
@@ -53,12 +54,19 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
     tables = [DelimitedFile(each, chosen, names) if isinstance(each, File) else each for each in opened]
     if chosen.intervals:
         return read_intervals(tables, chosen, notes)
-    reader = TableReader(tables, chosen, notes)
+    return _read_tables(tables, chosen, notes)
+
+
+def _read_tables(tables: list[Source], options: ReadOptions, notes: list[str]) -> Database:
+    reader = TableReader(tables, options, notes)
     table = reader.load(tables)
     if not len(table):
         raise InputError(f"{tables[0].label} has no rows")
-    stamps = reader.stamps(table)
-    return reader.database(table, stamps, reader.groups(table, stamps))
+    try:
+        stamps = reader.stamps(table)
+        return reader.database(table, stamps, reader.groups(table, stamps))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        raise InputError(f"{tables[0].label} has a column of a type that can't be used: {error}") from None
 
 
 def sources_in(source: Any) -> list[Any] | None:
@@ -82,6 +90,10 @@ def sources_in(source: Any) -> list[Any] | None:
         else:
             found.append(each)
     return found
+
+
+def is_matrix(source: Any) -> bool:
+    return (isinstance(source, np.ndarray) and source.dtype != object) or hasattr(source, "tocsr")
 
 
 def _is_plt(source: Any) -> bool:
@@ -109,7 +121,7 @@ def pooled(stamps: Stamps, cells: Cells, resampler: Resampler, notes: list[str])
 def _read_python(source: Any, options: ReadOptions) -> Database:
     if options.names_a_layout or options.intervals or not (options.time is None or options.numbered):
         raise OptionError(f"options that name columns need a file or a table, not a {type(source).__name__}")
-    if (isinstance(source, np.ndarray) and source.dtype != object) or hasattr(source, "tocsr"):
+    if is_matrix(source):
         return read_matrix(source, None, None)
     if not np.iterable(source):
         raise InputError(f"expected a path, a table or (time, items) pairs, not {type(source).__name__}")

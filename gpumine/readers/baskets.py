@@ -17,11 +17,11 @@ from gpumine.readers.dates import is_date, is_time_of_day
 from gpumine.readers.delimited import DelimitedFile
 from gpumine.readers.files import File
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.times import NUMBER, TimeParser, Where, is_timestamp
-from gpumine.readers.tokens import STAMP_LAST, tokenize
+from gpumine.readers.times import NUMBER, TimeParser, Where, could_be_timestamp, is_timestamp
+from gpumine.readers.tokens import STAMP_LAST, Tokens, tokenize
 from gpumine.wording import quoted
 
-_PREAMBLE = re.compile(rb"(?:[ \t]*(?:@[A-Z_]+(?:[= ][^\n]*)?)?\n)*")
+_PREAMBLE = re.compile(rb"(?:[ \t]*(?:@[A-Z_]+(?:[= ][^\n]*)?|[#%](?: [^\n]*)?)?\n)*")
 _SAMPLE_LINES = 50
 
 
@@ -49,7 +49,7 @@ class BasketReader:
             return None
         if self._stamp_fields is None:
             self._stamp_fields = self._choose_stamp_fields(files[0])
-        parts = [tokenize(file.data, self._separator(file), self._stamp_fields) for file in files]
+        parts = [self._tokens(file, self._stamp_fields) for file in files]
         ends = np.cumsum([len(part.lines) for part in parts])
         if not ends[-1]:
             return None
@@ -68,8 +68,16 @@ class BasketReader:
         self._settled, self._rows = True, self._rows + len(stamps)
         return Baskets(stamps, cells._replace(names=self._named(cells.names)), where)
 
+    def _tokens(self, file: File, stamp_fields: int) -> Tokens:
+        separator = self._separator(file)
+        data = file.data[:].replace(b"\t", b" ") if separator == " " and file.has(b"\t") else file.data
+        tokens = tokenize(data, separator, stamp_fields)
+        if stamp_fields < 2:
+            return tokens
+        return tokens._replace(stamps=pc.replace_substring_regex(tokens.stamps, f'[ "]*{separator}[ "]*', " "))
+
     def _body(self, file: File) -> File:
-        """Take off SPMF's @ lines, and end every line in \\n."""
+        """Take off SPMF's @ lines and leading comments, and end every line in \\n."""
         data = file.data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n") if file.has(b"\r") else file.data
         preamble = _PREAMBLE.match(data) if file.first_line == 1 or not self._settled else None
         skipped = preamble[0] if preamble else b""
@@ -90,6 +98,11 @@ class BasketReader:
             separator = max(";,", key=lambda mark: sum(mark in line for line in lines))
         else:
             separator = ";" if file.has(b";") else "," if file.has(b",") else " "
+        lines = _sample(file)
+        others = [line for line in lines if separator not in line and re.match(rf" *{NUMBER}[ ,;]+[^ ,;]", line)]
+        if separator != " " and 2 * len(others) > len(lines):
+            line = file.first_line + data[: data.find(separator.encode())].count(b"\n")
+            raise InputError(f"{file.label}, line {line} has the separator {separator!r}, but most lines have another")
         if separator != " " or re.search(rb"\S +\S", data):  # lines of one field settle nothing
             self._separators[file.label] = separator
         return separator
@@ -104,17 +117,24 @@ class BasketReader:
             return STAMP_LAST
         if (time is not None and str(time).lower() not in ("row", "first")) or self._has_header(rows):
             table = DelimitedFile(file, ReadOptions())
+            if len(table.names) < 2 and time is None:
+                raise InputError(f"{file.label}: {quoted(lines[0])} has no timestamp, unlike the lines below it")
             if len(table.names) < 2:
                 raise OptionError(f"{file.label} has no column {time!r}; for baskets give --time row or --time first")
             raise unnamed_layout(table)
         if self._options.numbered:
             return 0
         first = rows[0] if rows else [""]
+        if time is None and len(rows) > 2 and len({len(row) for row in rows}) == 1:
+            _refuse_table(file, rows)
         if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", row[0]) for row in rows):
             self._times = TimeParser(self._options.date_format, decimal_comma=True)
-        if time is None and not self._options.date_format and not any(_could_be_stamp(row[0]) for row in rows):
-            return 0
-        return 2 if separator == " " and len(first) > 1 and is_date(first[0]) and is_time_of_day(first[1]) else 1
+        # A date-time may take several fields, as in "1/13/2024 3:00 PM".
+        if separator == " " or (len(first) > 1 and is_time_of_day(first[1])):
+            for fields in range(min(6, len(first)), 1, -1):
+                if ":" in (text := " ".join(first[:fields])) and is_date(text):
+                    return fields
+        return int(bool(time or self._options.date_format) or any(could_be_timestamp(row[0]) for row in rows))
 
     def _has_header(self, rows: list[list[str]]) -> bool:
         """Whether a word stands above a column of numbers or dates."""
@@ -124,9 +144,9 @@ class BasketReader:
         if self._options.numbered and not rectangular:
             return False
         for column in range(len(rows[0]) if rectangular and len(rows) > 2 else 1):
-            if _could_be_stamp(rows[0][column]) or not _could_be_stamp(rows[-1][column]):
+            if could_be_timestamp(rows[0][column]) or not could_be_timestamp(rows[-1][column]):
                 continue
-            stamped = [_could_be_stamp(row[column]) for row in rows]
+            stamped = [could_be_timestamp(row[column]) for row in rows]
             words = stamped.index(True)
             if words <= (1 if column else 10) and all(stamped[words:]):
                 return True
@@ -145,6 +165,7 @@ class BasketReader:
                 )
             self._notes.append("no timestamps were found, so the rows are numbered from 1")
             return
+        self._notes += [] if stamps.clock.dated else ["each line is a transaction, and its first field the timestamp"]
         gaps = np.diff(stamps.ticks)
         clockwise = (gaps >= 0).all() and 2 * (np.count_nonzero(gaps) + 1) >= len(stamps)
         if numeric.all() and not stamps.clock.dated and not clockwise:
@@ -160,8 +181,24 @@ class BasketReader:
         return pa.array(kept, pa.string())
 
 
-def _could_be_stamp(field: str) -> bool:
-    return bool(re.fullmatch(NUMBER, field.replace(",", "."))) or is_date(field)
+def _refuse_table(file: File, rows: list[list[str]]) -> None:
+    """Refuse lines of equal length that are more likely a table with no header than baskets."""
+    stamped = [all(map(could_be_timestamp, column)) for column in list(zip(*rows, strict=True))[:8]]
+    dated = [
+        at for at, column in enumerate(list(zip(*rows, strict=True))[:8]) if stamped[at] and all(map(is_date, column))
+    ]
+    if (
+        len(stamped) in (3, 4)
+        and stamped[:3] == [True, True, False]
+        and all(len(row[1]) >= len(row[0]) > 5 for row in rows)
+    ):
+        raise InputError(f"{file.label} looks like intervals; give --intervals, or --time first if it holds baskets")
+    if dated and dated[0]:
+        raise InputError(
+            f"{file.label} looks like a table with dates in column {dated[0] + 1}; put a line of column "
+            "names above it, "
+            "or give --time first if it holds baskets"
+        )
 
 
 def _sample(file: File) -> list[str]:

@@ -11,23 +11,33 @@ from gpumine.readers.times import NUMBER
 from gpumine.wording import listed
 
 _CLOCK_NAMES = ("ts", "time", "timestamp")
+_TIME_OF_DAY_NAMES = r"^(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
 def _clock_candidates(source: Source) -> list[str]:
     dates, times = [], []
     for name, sample in source.samples():
         if sample and not re.fullmatch(NUMBER, sample[0]):
-            if 2 * sum(map(is_date, sample[:3])) >= len(sample[:3]) and not all(map(is_time_of_day, sample)):
+            if all(map(is_time_of_day, sample)) and not all(map(is_date, sample)):
+                times += [name] * bool(re.search(_TIME_OF_DAY_NAMES, name, re.I))  # and not a duration, say
+            elif 2 * sum(map(is_date, sample[:3])) >= len(sample[:3]):
                 dates.append(name)
-            elif all(map(is_time_of_day, sample[:3])):
-                times.append(name)
-    if (
-        len(dates) == 1
-        and len(times) == 1
-        and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0])))
-    ):
+    if len(dates) == len(times) == 1 and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0]))):
         return [f"{dates[0]},{times[0]}"]
     return dates or [name for name in source.names if name.casefold() in _CLOCK_NAMES]
+
+
+def _check_parts(names: list[str]) -> list[str]:
+    """Refuse split time columns whose names say that they aren't what their place makes them."""
+    first = names[0].casefold()
+    expected = _PARTS if first in _PARTS or len(names) > 3 else _PARTS[2:] if "date" in first else ()
+    for name, part in list(zip(names, expected, strict=False))[first not in _PARTS :] if len(names) > 1 else ():
+        if name.casefold() != part and re.fullmatch("|".join([*_PARTS, "week.*", "quarter"]), name.casefold()):
+            raise OptionError(
+                f"--time takes year, month, day, hour, minute and second in that order; {name} isn't the {part}"
+            )
+    return names
 
 
 def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list[str]:
@@ -39,10 +49,12 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
     if str(options.time).lower() == "first" and match_column(source, "first") is None:
         return source.names[:1]
     if options.time is not None:
-        return find_columns(source, options.time, "time")
+        return _check_parts(find_columns(source, options.time, "time"))
     found = _clock_candidates(source)
     if len(found) > 1:
         raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")
+    if not found and not any(sample for _, sample in source.samples()) and not source.in_memory:
+        raise InputError(f"{source.label} has no rows")
     if not found and options.names_a_layout and not source.in_memory:
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "

@@ -29,11 +29,13 @@ _FORMATS: tuple[str, ...] = (
 _FORMATS += ("%Y %m", "%m %Y", "M%m %Y", "%Y M%m")
 
 _TIME = (
-    r"(?P<hour>\d\d?)(?P<minute>[:.]\d\d)(?P<second>[:.]\d\d)?(?P<fraction>[.,]\d+)?\s*(?P<half>[ap]\.?m\.?)?"
+    r"(?P<hour>\d\d?)(?P<minute>[:.]\d\d)(?:(?P<second>[:.]\d\d)(?P<fraction>[.,]\d+)?)?\s*(?P<half>[ap]\.?m\.?)?"
     r"\s*(?:(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)"
 )
 _SPLIT = rf"(?i)^(?P<date>.*?\d|.*?[a-z])(?:(?:,?\s+(?:at\s+)?|T){_TIME})?$"
 _DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/]\d\d|\d\d?[-/]\d{4}"
+
+EITHER = "could be"  # how a problem starts that more dates might solve
 
 
 def is_time_of_day(text: str) -> bool:
@@ -117,10 +119,14 @@ class DateSpelling:
                 else:
                     found.append(date)
         first, *others = readings.values()
+        if all(re.fullmatch(r"\d\d-\d\d-\d\d", value) and _date(value, "%y-%m-%d") for value in values):
+            raise refuse(0, f"{EITHER} year-first or year-last; give a --date-format, such as '%y-%m-%d' or '%d-%m-%y'")
         if others and first != others[0]:
             index = next(i for i, date in enumerate(first) if date != others[0][i])
             formats = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
-            problem = "could be day-first or month-first, and no other date settles it; give --date-format '{}' or '{}'"
+            problem = (
+                f"{EITHER} day-first or month-first, and no other date settles it; give --date-format '{{}}' or '{{}}'"
+            )
             raise refuse(pc.index(coded.indices, index).as_py(), problem.format(*formats))
         self._order = None if others else next(iter(readings))
         return pa.array(first, pa.string()).take(coded.indices)

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpumine.errors import InputError
-from gpumine.readers.dates import is_date
 from gpumine.readers.files import File
+from gpumine.readers.header import find_header, usual_width
 from gpumine.readers.numbers import NOT_AVAILABLE, decimal_mark
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.table import Sheet, tidy_names
-from gpumine.readers.times import NUMBER
+from gpumine.readers.times import could_be_timestamp
 
 _SAMPLE_ROWS = 40
 _SAMPLE_CELLS = 1000
@@ -29,24 +29,38 @@ class DelimitedFile:
     """A text table. Rows above the header are a title, and blank rows are skipped."""
 
     in_memory = False
+    index: Sequence[str] = ()
 
     def __init__(self, file: File, options: ReadOptions, names: Sequence[str] | None = None) -> None:
         """With `names`, the file needs no header: its columns get the first of those."""
         self.label, self._options = file.label, options
         lines = _leading_lines(file)
-        self._delimiter = max("\t;,|", key=lambda delimiter: _fit(lines[-12:], delimiter))
+        self._delimiter = max("\t;,|", key=lambda delimiter: _fit(lines, delimiter))
+        words = "".join(lines[:1]).casefold().split()
+        asked = {str(options.item).casefold(), *str(options.time).casefold().split(",")} - {"row", "none"}
+        if len(words) > 1 and asked and asked <= set(words) and not _fit(lines, self._delimiter):
+            self._delimiter = " "
         rows = [(end, row) for end, row in self._rows(file, lines) if any(row)]
         if not rows:
             raise InputError(f"{file.label} is empty")
-        at = _find_header([row for _, row in rows], options)
+        named = {name.casefold() for name in (options.time, options.item, options.value) if isinstance(name, str)}
+        at = find_header([row for _, row in rows], named - {"row"})
         end, header = rows[at]
-        if names is not None and (is_date(header[0]) or re.fullmatch(NUMBER, header[0])):
+        if names is not None and could_be_timestamp(header[0]):
             end, header, at = rows[at - 1][0] if at else 0, [*names, *[""] * len(header)][: len(header)], at - 1
+        body = [row for _, row in rows[at + 1 :]]
+        width = usual_width(body or [header])
+        if not any(cell for row in (header, *body) for cell in row[min(width, len(header)) :]):
+            header = (header + [""] * width)[:width]  # only one of them ends its lines in delimiters
         self.names = tidy_names(header)
-        self._sample = [row for _, row in rows[at + 1 :] if len(row) == len(header)]
+        self.note = f"the header of {file.label} is on line {file.first_line + end - 1}" if at > 0 else ""
+        self._sample = [row for row in body if len(row) == len(header)]
         self._file, self._start = file, len("".join(lines[:end]).encode())
         self._first_line = file.first_line + end
         self._decimal = options.decimal or self._settle_decimal()
+
+    def body(self) -> File:
+        return File(self.label, self._file.data[self._start :], self._first_line)
 
     def resume(self, file: File) -> None:
         """Make `load` read further rows of the same table."""
@@ -80,6 +94,9 @@ class DelimitedFile:
                 if kinds is attempts[-1]:
                     self._check_rows(file, body)
                     raise InputError(f"can't read {self.label}: {str(error).splitlines()[0]}") from None
+
+        if quotes and any(map(_has_line_breaks, data.columns)):  # which two stray quotes can cause
+            self._check_rows(file, body)
 
         def where(row: int) -> str:
             ends = (end for end, cells in self._body_rows(file, body) if len(cells) == len(self.names))
@@ -168,22 +185,9 @@ def _fit(lines: list[str], delimiter: str) -> int:
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 
-def _find_header(rows: list[list[str]], options: ReadOptions) -> int:
-    """Find the first row that names the columns asked for, or that has a cell over all the data."""
-    width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
-    named = {str(n).casefold() for n in (options.time, options.item, options.value, options.lat) if isinstance(n, str)}
-    named -= {"row"}
-    for index, row in enumerate(rows if named else []):
-        if named <= {cell.casefold() for cell in row} and (len(row) == width or len(named) > 1):
-            return index
-    body = [row for row in rows if len(row) == width]
-    used = [c for c in range(1, width) if 2 * sum(bool(row[c]) for row in body[-6:]) > len(body[-6:])]
-    for index, row in enumerate(rows):
-        if len(row) >= width and all(row[column] for column in used):
-            # What looks like data has its header above, if that is short of a name or two.
-            data = index and any(is_date(cell) for cell in row[:2]) and 2 * sum(map(bool, rows[index - 1])) > width
-            return index - 1 if data else index
-    return 0
+def _has_line_breaks(column: pa.ChunkedArray) -> bool:
+    texts = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
+    return any(pc.any(pc.match_substring(text, "\n")).as_py() for text in texts if text.type == pa.string())
 
 
 def _skip_blank(row: pyarrow.csv.InvalidRow) -> str:

@@ -1,12 +1,15 @@
 """From a path, `-` or an open file to UTF-8 bytes."""
 
+import gzip
 import io
 import mmap
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -28,12 +31,14 @@ def label_of(source: Any) -> str:
 
 
 @contextmanager
-def opened(source: Any) -> Iterator[Any]:
+def opened(source: Any, live: bool = False) -> Iterator[Any]:
     """Open a source for bytes, undoing gzip. Faults in opening and in reading name the file."""
     faults: Any = (OSError, EOFError)
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin if source == "-" else source
+            if file is None:
+                raise OSError("it is closed")
             if isinstance(file, str | os.PathLike):
                 file = stack.enter_context(open(os.path.expanduser(file), "rb"))
             file = io.BytesIO(file.read().encode()) if isinstance(file, io.StringIO) else getattr(file, "buffer", file)
@@ -41,7 +46,10 @@ def opened(source: Any) -> Iterator[Any]:
             if file.peek(2)[:2] == b"\x1f\x8b":
                 from isal import igzip, isal_zlib
 
-                file, faults = igzip.open(file), (*faults, isal_zlib.error)
+                # ISA-L is faster, but waits for more than a live pipe has.
+                eager: Any = SimpleNamespace(read=file.read1)
+                file = stack.enter_context(gzip.GzipFile(fileobj=eager, mode="rb") if live else igzip.open(file))
+                faults = (*faults, zlib.error, isal_zlib.error)
             yield file
     except faults as error:
         raise InputError(f"can't read {label_of(source)}: {getattr(error, 'strerror', None) or error}") from None

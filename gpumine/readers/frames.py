@@ -1,5 +1,6 @@
 """Tables that have types: pandas frames, anything that exports Arrow, Parquet, and workbooks."""
 
+import contextlib
 import csv
 import io
 import sys
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from gpumine.database import item_name
 from gpumine.errors import InputError, OptionError
+from gpumine.readers.dates import is_date
 from gpumine.readers.files import File
 from gpumine.readers.memory import cells_of
 from gpumine.readers.table import Sheet, tidy_names
@@ -29,7 +31,10 @@ def _is_pandas(source: Any) -> bool:
 class Frame:
     """A table that is already in Arrow."""
 
-    def __init__(self, label: str, data: pa.Table, in_memory: bool = True) -> None:
+    note = ""
+
+    def __init__(self, label: str, data: pa.Table, index: Sequence[Any] = (), in_memory: bool = True) -> None:
+        self.index: Sequence[str] = tidy_names(index)
         self.label, self.names, self.in_memory = label, tidy_names(data.column_names), in_memory
         kinds = [_computable(kind) for kind in data.schema.types]
         self.data = data.rename_columns(self.names)
@@ -37,10 +42,11 @@ class Frame:
             self.data = self.data.cast(pa.schema(zip(self.names, kinds, strict=True)))
 
     def sample(self, name: str) -> list[str]:
-        column = self.data.column(self.names.index(name))[:100]
-        if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_null(column.type):
+        try:
+            texts = self.data.column(self.names.index(name))[:100].cast(pa.string()).drop_null()[:8].to_pylist()
+        except pa.ArrowException:  # a type that has no text, and so is no clock
             return []
-        return [text.strip() for text in column.cast(pa.string()).drop_null()[:8].to_pylist() if text.strip()]
+        return [text.strip() for text in texts if text.strip()]
 
     def samples(self) -> Iterator[tuple[str, list[str]]]:
         for field in self.data.schema:
@@ -67,28 +73,34 @@ def open_frame(source: Any) -> Frame:
         except (pa.ArrowException, TypeError, ValueError) as error:
             raise InputError(f"can't take a {type(source).__name__} as a table: {error}") from None
     frame = source.to_frame() if source.ndim == 1 else source
-    columns = list(frame.items())
+    index = []
     for level, name in enumerate(frame.index.names):
-        values = frame.index.get_level_values(level)
-        values = values.to_timestamp() if hasattr(values, "to_timestamp") else values
-        dated = values.dtype.kind in "Mm" or values.inferred_type in ("date", "datetime")
-        if (dated or name is not None) and name not in frame.columns:
-            columns.insert(level, ("index" if name is None else name, values.to_series()))
-    return Frame("the DataFrame", pa.table([_to_arrow(c) for _, c in columns], [item_name(n) for n, _ in columns]))
+        values = frame.index.get_level_values(level).to_series()
+        if (
+            name is not None or (len(values) and is_date(str(values.iloc[0]))) or values.dtype.kind == "m"
+        ) and name not in frame.columns:
+            index.append(("index" if name is None else item_name(name), values))
+    columns = [*index, *((item_name(name), column) for name, column in frame.items())]
+    data = pa.table([_to_arrow(column) for _, column in columns], [name for name, _ in columns])
+    return Frame("the DataFrame", data, [name for name, _ in index])
 
 
 def _to_arrow(series: Any) -> Any:
     series = series.sparse.to_dense() if hasattr(series, "sparse") else series
-    if series.dtype == object and (first := series.first_valid_index()) is not None:
-        if isinstance(series.dropna().iloc[0], list | tuple | set | frozenset | np.ndarray):
-            offsets, codes, names = cells_of(series.tolist(), lambda row: f"the DataFrame, row {row + 1}")
+    series = series.dt.to_timestamp() if str(series.dtype).startswith("period") else series
+    if series.dtype == object:
+        kinds = set(map(type, series.array))
+        if kinds & {list, tuple, set, frozenset, np.ndarray}:
+            rows = [[cell] if isinstance(cell, str) else cell for cell in series.tolist()]
+            offsets, codes, names = cells_of(rows, lambda row: f"the DataFrame, row {row + 1}")
             return pa.LargeListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(codes, names))
-        if getattr(series.loc[[first]].iloc[0], "tzinfo", None):  # the offsets may differ
+        if any(hasattr(kind, "tzinfo") for kind in kinds):  # as text, offsets that differ are kept
             series = series.map(str, na_action="ignore")
-    try:
-        return pa.array(series, from_pandas=True)
-    except pa.ArrowException:  # cells of several types
-        return pa.array(series.map(item_name, na_action="ignore"), from_pandas=True)
+    with contextlib.suppress(pa.ArrowException, OverflowError):  # cells of several types, or huge integers
+        column = pa.array(series, from_pandas=True)
+        if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):  # such as intervals
+            return column
+    return pa.array(series.map(item_name, na_action="ignore"), from_pandas=True)
 
 
 def open_parquet(file: File) -> Frame:
@@ -102,9 +114,10 @@ def open_parquet(file: File) -> Frame:
         data = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data), metadata=described, read_dictionary=text).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"can't read {file.label} as Parquet: {error}") from None
-    # pandas saves an index with no name, which matters only if it is the clock.
-    unnamed = [f.name for f in data.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
-    return Frame(file.label, data.drop_columns(unnamed), in_memory=False)
+    if any("pandas.period" in str(field.type) + str(field.metadata) for field in data.schema):
+        raise InputError(f"{file.label} has a column of pandas periods; save it after .dt.to_timestamp()")
+    index = [name for name in (data.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    return Frame(file.label, data, index, in_memory=False)
 
 
 def workbook_as_text(file: File, sheet: str | None) -> File:
@@ -123,7 +136,9 @@ def workbook_as_text(file: File, sheet: str | None) -> File:
             raise OptionError(f"{file.label} has data on several sheets; choose with --sheet from {listed(filled)}")
         rows = sheets[filled[0]].to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise InputError(f"can't read {file.label} as a workbook: {error}") from None
+        raise InputError(
+            f"can't read {file.label} as a workbook ({error}); if it is a zip archive, unpack it"
+        ) from None
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(item_name, row) for row in rows)
     return File(file.label, text.getvalue().encode())

@@ -28,6 +28,7 @@ class TableReader:
     def __init__(self, sources: Sequence[Source], options: ReadOptions, notes: list[str]) -> None:
         first = self._first = sources[0]
         self._options, self._notes = options, notes
+        notes += filter(None, [first.note])
         self._time = time_columns(first, options, notes)
         roles = ("item", "transaction", "value", "lat", "lon")
         self._role = {
@@ -45,7 +46,7 @@ class TableReader:
         for source in sources[1:]:
             known = {name.casefold() for name in names}
             names += [name for name in source.names if name.casefold() not in known]
-        chosen = set(find_columns(self._first, options.columns, "columns") or names)
+        chosen = set(find_columns(self._first, options.columns, "columns") or set(names) - set(self._first.index))
         chosen -= {*find_columns(self._first, options.exclude, "exclude"), *self._time}
         if "" in chosen and self._first.sample(""):
             self._notes.append("a column with no name was left out")
@@ -115,8 +116,19 @@ class TableReader:
             cells, details["grid"] = grid_cells(points.T, options.grid, table.where)
         else:
             cells = self._records(table) if options.records else self._ready_made(table)
+        if "transaction" in self._role and groups is not None and not self._settled:
+            self._note_spread(stamps, groups)
         self._settled = True
         return assemble(stamps, cells, groups, columnar=bool(self._series) and options.names_a_layout, **details)
+
+    def _note_spread(self, stamps: Stamps, groups: np.ndarray) -> None:
+        first = np.full(groups.max() + 1, stamps.ticks.max())
+        np.minimum.at(first, groups, stamps.ticks)
+        if spread := int((stamps.ticks - first[groups]).max()):
+            self._notes.append(
+                f"rows of one {self._role['transaction']} lie up to {stamps.clock.gap(spread)} apart, and are taken "
+                "together at the earliest time; if its values are reused, leave out --transaction"
+            )
 
     def _readings(self, table: Table) -> Readings:
         if "value" in self._role:
@@ -168,6 +180,8 @@ def _items(table: Table, name: str, options: ReadOptions, split: str = "") -> Ce
     column = table.column(name)
     if split and not _is_list(column.type):
         column = column.cast(pa.string())
+        if pc.all(pc.starts_with(column, "[")).as_py():
+            raise InputError(f"{table.where(0)}: the column {name!r} holds lists spelt as text; turn them into lists")
         split = next((mark for mark in (split, ";", ",") if pc.any(pc.match_substring(column, mark)).as_py()), " ")
         column = pc.split_pattern(column, split)
     if not _is_list(column.type):

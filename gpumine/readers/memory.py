@@ -1,6 +1,6 @@
 """Python's own containers: (time, items) pairs, and matrices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -36,6 +36,10 @@ def cells_of(rows: Sequence[Any], where: Where) -> Cells:
 def _as_items(row: Any, where: Where, at: int) -> list[Any]:
     if isinstance(row, str | bytes) and len(row) > 1:
         raise InputError(f"{where(at)}: {quoted(row)} could be one item or one for each letter; give a list of items")
+    if isinstance(row, Mapping):
+        if not set(row.values()) <= {0, 1}:
+            raise InputError(f"{where(at)}: {quoted(row)} holds quantities; give a list of the items that are present")
+        return [item for item, present in row.items() if present]
     return list(row) if np.iterable(row) else [row]
 
 

@@ -88,6 +88,11 @@ class ReadOptions:
             self.resample = thresholds.amount(self.resample, "resample")
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"--decimal {self.decimal}: expected . or ,")
+        pattern = self.date_format or ""
+        if "%M" in pattern and "%H" not in pattern and "%I" not in pattern:
+            raise OptionError(f"--date-format {pattern}: %M is the minute; the month is %m")
+        if "%p" in pattern and "%I" not in pattern:
+            raise OptionError(f"--date-format {pattern}: with %p, the hour is %I")
         codes = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
         self.missing = [str(code).strip() for code in codes if code is not None]
         for option in ("above", "below"):
@@ -108,7 +113,17 @@ class ReadOptions:
 
     @property
     def missing_numbers(self) -> list[float]:
-        return [number for number in map(_number, self.missing) if number is not None]
+        return [number for code in self.missing if (number := _number(code.replace(",", "."))) is not None]
+
+    def needing_all_input(self) -> str:
+        """Name an option that can't be applied row by row, if there is one."""
+        for given in (self.above, self.below):
+            values = (
+                given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+            )
+            if any(str(value).lower().startswith("p") for value in values):
+                return "a percentile"
+        return next(map(flag, self._given("bins", "grid", "intervals")), "")
 
     def is_missing(self, text: str) -> bool:
         return not text or text in self.missing or (bool(self.missing) and _number(text) in self.missing_numbers)

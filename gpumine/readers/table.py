@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumine.database import item_name
 from gpumine.engine.memory import empty
 from gpumine.errors import InputError, OptionError, flag
 from gpumine.readers.numbers import NotANumber, as_numbers
@@ -35,6 +36,8 @@ class Source(Protocol):
     label: str
     names: list[str]
     in_memory: bool  # a frame's rows are in order even with no clock
+    index: Sequence[str]  # columns that label the rows, and hold no items unless asked
+    note: str
 
     def sample(self, name: str) -> list[str]:
         """Give a column's first few cells that aren't empty, as text."""
@@ -167,7 +170,16 @@ def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
         column = column.cast(pa.string())
     coded = pc.dictionary_encode(column)
     values = coded.dictionary
-    text = pc.utf8_trim_whitespace(values.cast(pa.string()))
+    text = values.cast(pa.string())
+    if pa.types.is_floating(values.type):  # ids that missing cells have turned into floats
+        text = pa.array(
+            [
+                item_name(v) if "e+" in (t or "") else t
+                for v, t in zip(values.to_pylist(), text.to_pylist(), strict=True)
+            ],
+            pa.string(),
+        )
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1"))
     missing = pc.or_kleene(pc.equal(text, ""), values.is_null(nan_is_null=True))
     if options.missing:
         missing = pc.or_kleene(

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from gpumine.clock import UNITS, Clock, Stamps
 from gpumine.engine.memory import empty
-from gpumine.errors import InputError, LimitError, OptionError
-from gpumine.readers.dates import DateSpelling, is_date, is_time_of_day
+from gpumine.errors import AmbiguousInput, InputError, LimitError, OptionError
+from gpumine.readers.dates import EITHER, DateSpelling, is_date, is_time_of_day
 from gpumine.wording import quoted
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
@@ -24,6 +24,11 @@ Where = Callable[[int], str]  # names the place of a row, for messages
 
 def is_timestamp(text: str) -> bool:
     return bool(re.fullmatch(NUMBER, text)) or is_date(text)
+
+
+def could_be_timestamp(text: str) -> bool:
+    """Like `is_timestamp`, but with a decimal comma too."""
+    return bool(re.fullmatch(NUMBER, text.replace(",", "."))) or is_date(text)
 
 
 def first_failure(values: Any, convert: Callable[[Any], Any]) -> int:
@@ -43,6 +48,8 @@ class TimeParser:
     """Parses the timestamps of one input, in one go or block by block."""
 
     def __init__(self, date_format: str | None = None, decimal_comma: bool = False) -> None:
+        self._unix = date_format == "%s"
+        date_format = None if self._unix else date_format
         self._spelling = DateSpelling(date_format)
         self._dated = True if date_format else None
         self._formatted, self._decimal_comma = bool(date_format), decimal_comma
@@ -54,7 +61,13 @@ class TimeParser:
             if column.null_count or (pa.types.is_floating(column.type) and not pc.all(pc.is_finite(column)).as_py()):
                 blank = pc.invert(pc.is_finite(column)) if pa.types.is_floating(column.type) else column.is_null()
                 raise InputError(f"{where(pc.index(blank.fill_null(True), True).as_py())}: the timestamp is missing")
-        return self._one(columns[0], where) if len(columns) == 1 else self._several(columns, where)
+        stamps = self._one(columns[0], where) if len(columns) == 1 else self._several(columns, where)
+        if not self._unix or stamps.clock.dated:
+            return stamps
+        stamps = stamps.refined(-(-stamps.clock.digits // 3) * 3)
+        if stamps.clock.digits > 9 or np.abs(stamps.ticks).max() > 10**11 * stamps.clock.per_unit:
+            raise InputError(f"{where(int(np.abs(stamps.ticks).argmax()))}: --date-format %s takes seconds since 1970")
+        return Stamps(stamps.ticks, Clock(True, stamps.clock.digits))
 
     def _one(self, column: Any, where: Where) -> Stamps:
         kind = column.type
@@ -71,9 +84,8 @@ class TimeParser:
 
         def refuse(row: int, problem: str) -> InputError:
             value = text[row].as_py().strip()
-            return InputError(
-                f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing")
-            )
+            kind = AmbiguousInput if problem.startswith(EITHER) else InputError
+            return kind(f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing"))
 
         if self._dated is None:
             self._dated = not re.fullmatch(NUMBER, self._pointed(text[:1])[0].as_py().strip())
@@ -117,6 +129,12 @@ class TimeParser:
         return _later(stamps, late * 86400)[coded.indices.to_numpy()]
 
     def _several(self, columns: list[Any], where: Where) -> Stamps:
+        if pa.types.is_duration(columns[-1].type):
+            date, later = (self.parse(part, where) for part in (columns[:-1], columns[-1:]))
+            date, later = date.refined(later.clock.digits), later.refined(date.clock.digits)
+            return Stamps(
+                date.ticks + later.ticks, date.clock, None if date.shifted is None else date.shifted + later.ticks
+            )
         texts = [pc.utf8_trim_whitespace(_text(column[:1], where))[0].as_py() for column in columns]
         if is_time_of_day(texts[1]) and len(columns) == 2:
             date, time = (pc.utf8_trim_whitespace(_text(column, where)) for column in columns)
@@ -126,6 +144,9 @@ class TimeParser:
             stamps, clock = self._one(columns[0], where), columns[1:]
         else:
             stamps, clock = _calendar(columns[:3], where), columns[3:]
+        if clock and re.fullmatch(r"\d{3,}", texts[-len(clock)]):
+            problem = "isn't an hour; write times of day with a colon"
+            raise InputError(f"{where(0)}: {quoted(texts[-len(clock)])} {problem}")
         if len(clock) > 3:
             raise OptionError("--time takes at most year, month, day, hour, minute and second")
         units = (("hour", 24, 3600), ("minute", 59, 60), ("second", 60, 1))

@@ -126,7 +126,7 @@ def _tokenize(arrays: Any, separator: int, stamp_fields: int) -> tuple[int, int]
                 if text[bar] == _BAR:
                     limit, stamp_start = bar, bar + 1
         for field in range(stamp_fields):
-            while field and text[at] == _SPACE:
+            while field and (text[at] == _SPACE or text[at] == separator):
                 at += 1
             at = stamp_stop = _field_end(text, at, separator)
         while text[at] != _NEWLINE and at < limit:

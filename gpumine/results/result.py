@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from gpumine.engine.memory import require
 from gpumine.engine.spread import in_order
-from gpumine.errors import LimitError
 from gpumine.results.writers import Output, Part
 from gpumine.wording import counted, printable
 
@@ -55,6 +55,12 @@ class Result:
         """Give the strongest rows."""
         raise NotImplementedError
 
+    def leaders(self, rows: int) -> list[dict[str, Any]]:
+        """Give the strongest rows for display, with times to the microsecond, which Python's can hold."""
+        table = self.head(rows)
+        coarse = pa.schema(field.with_type(_in_microseconds(field.type)) for field in table.schema)
+        return list(table.cast(coarse, safe=False).to_pylist())
+
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         """Give a row as people should see it, by column heading. Numbers are right-aligned."""
         return row
@@ -64,6 +70,9 @@ class Result:
         from gpumine.results.plots import draw
 
         return draw(self, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"describe": partial(str, self.summary)}
 
     def __len__(self) -> int:
         return self._count
@@ -102,17 +111,13 @@ class Result:
         for batch in in_order(lambda part: part(), self.parts(), self._threads):
             if not converted and len(batch) < self._count:
                 needed = growth * batch.nbytes / len(batch) * self._count
-                if needed > 1 << 28 and needed > 0.8 * (free := _free_memory()):
-                    raise LimitError(
-                        f"{counted(self._count, self.noun)} would take about {needed / 1e9:.1f} GB of memory, and "
-                        f"{free / 1e9:.1f} GB is free; save them to a file, or use {self.ways_out}"
-                    )
+                require(needed, counted(self._count, self.noun), f"save them to a file, or use {self.ways_out}")
             converted.append(convert(batch))
         return join(converted)
 
     def shown(self, rows: int = SHOWN_ROWS) -> tuple[list[dict[str, Any]], str]:
         """Give the strongest rows as people should see them, and a line about the rest."""
-        table = [self.readable(row) for row in self.head(rows).to_pylist()]
+        table = [self.readable(row) for row in self.leaders(rows)]
         table = [{k: printable(v) if isinstance(v, str) else v for k, v in row.items()} for row in table]
         rest = self._count - len(table)
         return table, f"and {rest:,} more" if rest else "" if table else f"no {self.noun}s"
@@ -174,6 +179,14 @@ def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Ar
     )
 
 
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_in_microseconds(kind.value_type))
+    return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
+
+
 def _frame(batch: pa.RecordBatch) -> Any:
     import pandas
 
@@ -191,12 +204,3 @@ def _frame(batch: pa.RecordBatch) -> Any:
             flat = values.to_pylist()
         columns[name] = pandas.Series([flat[a:b] for a, b in pairwise((offsets - offsets[0]).tolist())], dtype=object)
     return pandas.DataFrame(columns)
-
-
-def _free_memory() -> int:
-    import psutil
-
-    free, process = int(psutil.virtual_memory().available), psutil.Process()
-    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        free = min(free, cap - process.memory_info().vms)
-    return free

@@ -36,7 +36,7 @@ class Window(PeriodicPatterns):
 class Changes(TableResult):
     """The patterns that appeared in a window, then those that vanished, with their last measures."""
 
-    picture = "periodic"
+    noun, picture, ways_out = "change", Window.picture, Window.ways_out
 
     def __init__(self, now: Window, before: "Changes | None", threads: int) -> None:
         self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row

@@ -18,10 +18,13 @@ def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: boo
     """Write (occurrences, rows) up to each extreme milestone into `marks`, and count them.
 
     The occurrences are all `support` of `rows` if `listed`, and otherwise those set in `bitmap`.
+    The count is -1 if no milestone has enough support, as then none of a larger itemset has.
     """
     words = (support + 63) >> 6 if listed else words
     notes = marks[len(marks) - _NOTE * words :]
     used, found = _note_words(shift, notes, bitmap, words, listed, rows, support), 0
+    if used < 0:
+        return -1
     for rising in (True, False):
         start, low, high = found, shift.numerator, shift.denominator
         # The first pass tries each word's last occurrence, so that the second can skip most words.
@@ -61,8 +64,9 @@ def _note_words(shift: Any, notes: Any, bitmap: Any, words: int, listed: bool, r
     """Note the words that could hold a milestone, and count them. Most stretches of words can't.
 
     A note has the word's index, the occurrences before and through it, and its first and last `upto`.
+    The count is -1 if no word could have enough support.
     """
-    used = through = 0
+    used, through, supported = 0, 0, False
     stretch = max(4, words >> 5)
     for start in range(0, words, stretch):
         count, first, last = through, -1, -1
@@ -74,19 +78,23 @@ def _note_words(shift: Any, notes: Any, bitmap: Any, words: int, listed: bool, r
             continue
         early = shift.upto[rows[64 * first + trailing_zeros(_word(bitmap, listed, support, first))]]
         late = shift.upto[rows[64 * last + 63 - leading_zeros(_word(bitmap, listed, support, last))]]
-        hopeful = False
+        hopeful = strong = False
         for rising in (True, False):
-            hopeful |= _could_match(
-                shift, rising, support, count, through, early, late, shift.numerator, shift.denominator
-            )
-        for at in range(first, last + 1 if hopeful else 0):
+            low, high = shift.numerator, shift.denominator
+            hopeful |= _could_match(shift, rising, support, count, through, early, late, low, high)
+            strong |= not supported and _could_match(shift, rising, support, count, through, early, late, 1, 0)
+        for at in range(first, last + 1 if hopeful or strong else 0):
             word, note = _word(bitmap, listed, support, at), notes[_NOTE * used :]
             if word:
                 note[0], note[1], note[2] = at, count, count + popcount(word)
                 note[3] = shift.upto[rows[64 * at + trailing_zeros(word)]]
                 note[4] = shift.upto[rows[64 * at + 63 - leading_zeros(word)]]
-                count, used = count + popcount(word), used + 1
-    return used
+                for rising in (True, False):
+                    supported = supported or _could_match(
+                        shift, rising, support, count, note[2], note[3], note[4], 1, 0
+                    )
+                count, used = count + popcount(word), used + hopeful
+    return used if supported else -1
 
 
 @helper

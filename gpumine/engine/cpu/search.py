@@ -147,6 +147,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
             if shift is not None:
                 scanned = rows if listed else matrix.rows
                 marks = find_milestones(spans(shift), work.marks, bitmap, words, listed, scanned, support)
+                marks, children = max(marks, 0), children if marks >= 0 else 0
                 effort += 4 * (support if listed else words)
             if not _report(work, query, shift is not None, marks, support, score, required, optional, path):
                 status = OUTPUT

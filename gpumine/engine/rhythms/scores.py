@@ -75,6 +75,14 @@ def score_periods(data: Transactions, steps: int, machine: Machine) -> np.ndarra
         surest = int((short if short.max() > max(1, waiting.max() / 10) else waiting).argmax())
         if waiting[surest] <= 1:
             break
+        # A long, smooth rhythm fits its neighbours about as well. Its lowest frequencies place it best.
+        reach = surest * surest // (4 * steps)
+        near = periods[max(2, surest - reach) : surest + reach + 1]
+        near = near[(explained[near] > explained[surest] - 5 * whole_noise.deviation[near]) & ~settled[near]]
+        if len(near) > 2:
+            placed = int(near[(_between(spectrum, size / near) + _between(spectrum, 2 * size / near)).argmax()])
+            evidence[placed], own[placed], explained[placed] = evidence[surest], own[surest], explained[surest]
+            surest = placed
         divisors = np.flatnonzero(~settled[: surest + 1] & (surest % periods[: surest + 1] == 0))
         evidence[divisors[:-1]] = own[divisors[:-1]] / own_noise.bound(_LENIENT, divisors[:-1])
         settled[divisors] = True
@@ -142,6 +150,13 @@ def _background(spectrum: np.ndarray, oversampling: float) -> tuple[np.ndarray, 
     clipped = np.where(beside, medians, spectrum)
     background = np.repeat(np.add.reduceat(clipped, edges[:-1]) / widths + floor, widths)
     return background, float(np.mean((clipped / background - 1) ** 2))
+
+
+def _between(spectrum: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Interpolate a spectrum between its bins."""
+    bins = places.astype(int)[:, None] + np.arange(-7, 9)
+    offsets = places[:, None] - bins
+    return (spectrum.take(np.abs(bins), mode="clip") * np.sinc(offsets) * np.sinc(offsets / 8)).sum(axis=1)
 
 
 def _parzen(steps: int) -> np.ndarray:

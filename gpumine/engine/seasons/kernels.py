@@ -195,34 +195,55 @@ def screen(
 
 
 @helper
+def _first_from(index: Any, low: int, high: int, after: int, start: int) -> int:
+    """Find in `by_event[low:high]` the first instance past `after` that starts at `start` or later."""
+    while low < high:
+        middle = (low + high) >> 1
+        early = index.by_event[middle] <= after or index.starts[index.by_event[middle]] < start
+        low, high = (middle + 1, high) if early else (low, middle)
+    return low
+
+
+@helper
+def _choices(
+    rules: Any, index: Any, pattern: Any, cells: Any, cursors: Any, chosen: int, place: int
+) -> tuple[int, int]:
+    """Narrow the instances for `place` to those whose starts suit the first `chosen` instances."""
+    low, high = index.cells[cells[place]], index.cells[cells[place] + 1]
+    for earlier in range(chosen):
+        other = index.by_event[cursors[earlier]]
+        split = _first_from(index, low, high, other, index.ends[other] - rules.epsilon)
+        if pattern[2 * place + 1] >> 2 * earlier & 3 == FOLLOWS:
+            low = split
+        else:
+            low, high = _first_from(index, low, split, other, index.starts[other]), split
+    return low, high
+
+
+@helper
 def _occurs(rules: Any, index: Any, pattern: Any, length: int, word: int, bit: int, state: Any) -> bool:
     """Look for one choice of instances in a granule that has all of a pattern's relations."""
-    firsts, stops, cursors = state, state[LONGEST:], state[2 * LONGEST :]
+    cells, stops, cursors = state, state[LONGEST:], state[2 * LONGEST :]
     for place in range(length):
-        cell = _cell(index, pattern[2 * place], word, bit)
-        firsts[place], stops[place] = index.cells[cell], index.cells[cell + 1]
-    place, cursors[0] = 0, firsts[0]
+        cells[place] = _cell(index, pattern[2 * place], word, bit)
+    place, cursors[0], stops[0] = 0, index.cells[cells[0]], index.cells[cells[0] + 1]
     while place >= 0:
         if cursors[place] == stops[place]:
             place -= 1
             cursors[max(place, 0)] += 1
             continue
-        instance, earlier = index.by_event[cursors[place]], place - 1
-        while earlier >= 0:
-            other = index.by_event[cursors[earlier]]
-            if (
-                other >= instance
-                or _relation(rules, index, other, instance) != pattern[2 * place + 1] >> 2 * earlier & 3
-            ):
-                break
-            earlier -= 1
-        if earlier >= 0:
-            cursors[place] += 1
-        elif place + 1 == length:
+        instance, fits = index.by_event[cursors[place]], True
+        for earlier in range(place):
+            wanted = pattern[2 * place + 1] >> 2 * earlier & 3
+            fits &= _relation(rules, index, index.by_event[cursors[earlier]], instance) == wanted
+        later = length - 1
+        while fits and later > place:  # give up at once if any later event is left with no choice
+            cursors[later], stops[later] = _choices(rules, index, pattern, cells, cursors, place + 1, later)
+            fits, later = cursors[later] < stops[later], later - 1
+        if fits and place + 1 == length:
             return True
-        else:
-            place += 1
-            cursors[place] = firsts[place]
+        cursors[place] += not fits
+        place += fits
     return False
 
 

@@ -82,6 +82,7 @@ class _Work:
     def __init__(self, rules: Rules, index: Index, max_length: int) -> None:
         self._rules, self._index, self._max_length = rules, index, max_length
         self._on_device: Steps | None = None
+        self._crowding = max(1, len(index.events) // len(index.cells)) ** 2  # of an event in a granule: it costs time
 
     def _step(self, steps: Steps, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
         """Do some of the last task. Give the results, and their share of the work."""
@@ -101,7 +102,7 @@ class _Work:
     def run(self, task: _Task, listing: bool, seconds: float, split: bool) -> Outcome:
         stack, results, done, deadline = [task], list[Any](), 0.0, time.perf_counter() + seconds
         while stack and (not results or time.perf_counter() < deadline):
-            found, share = self._step(self._steps, stack, listing, CPU_BATCH)
+            found, share = self._step(self._steps, stack, listing, CPU_BATCH // self._crowding)
             results, done = results + found, done + share
         if split and stack:
             stack[:1] = self.halves(stack[0])
@@ -110,7 +111,7 @@ class _Work:
     def on_gpu(self, device: Device, task: _Task, listing: Callable[[], bool]) -> Iterator[Outcome]:
         steps = self._on_device = self._on_device or Steps(self._rules, self._index, device)
         stack = [task._replace(level=task.level and steps.upload(task.level))]
-        room = min(GPU_BATCH, device.free_bytes() // 256)
+        room = min(GPU_BATCH // self._crowding, device.free_bytes() // 256)
         while stack:
             before = stack.copy()
             try:

@@ -16,7 +16,7 @@ _ROWS, _ITEMS = 5000, 25
 
 def draw(result: Any, period: int | None = None) -> Figure:
     """Draw one period: by default, that of the strongest cycle."""
-    rows = result.head(_ROWS).to_pylist()
+    rows = result.leaders(_ROWS)
     period = period or rows[0]["period"]
     shares: dict[tuple[int, str], float] = {}  # of each cell's strongest cycle
     for row in rows:
@@ -35,7 +35,7 @@ def draw(result: Any, period: int | None = None) -> Figure:
     else:
         axes = figure.subplots()
     cells = {(offset, items.index(item)): share for (offset, item), share in shares.items() if item in items}
-    squares = _squares([(offset, at - 0.4, 1, 0.8) for offset, at in cells], list(cells.values()))
+    squares = _squares([(offset, at - 0.4, 1, 0.8) for offset, at in cells], list(cells.values()), shares.values())
     canvas.tidy(axes).add_collection(squares)
     axes.set(xlim=(0, period), ylim=(len(items) - 0.5, -0.5))
     axes.set_yticks(range(len(items)), [canvas.label(item, lines=1) for item in items])
@@ -49,10 +49,10 @@ def draw(result: Any, period: int | None = None) -> Figure:
     return figure
 
 
-def _squares(boxes: list[tuple[float, float, float, float]], shares: list[float]) -> PatchCollection:
+def _squares(boxes: list[tuple[float, float, float, float]], shares: list[float], scale: Any) -> PatchCollection:
     patches = [Rectangle((left, bottom), width, height) for left, bottom, width, height in boxes]
     squares = PatchCollection(patches, array=shares, cmap="viridis_r", edgecolor="face", linewidth=0.3)
-    squares.set_clim(0, max(shares))
+    squares.set_clim(min(min(scale), 0.9 * max(scale)), max(scale))
     return squares
 
 
@@ -66,7 +66,7 @@ def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -
         best.setdefault(cell, share)
     visited = [Rectangle((left, bottom), *size) for left, bottom, *size in map(box, database.items[:20_000])]
     axes.add_collection(PatchCollection(visited, facecolor=PALE, edgecolor="white", linewidth=0.3))
-    axes.add_collection(_squares([box(cell) for cell in best], list(best.values())))
+    axes.add_collection(_squares([box(cell) for cell in best], list(best.values()), shares.values()))
     cell = next(iter(best))
     axes.annotate(
         cell,

@@ -18,8 +18,8 @@ _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 
 def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
     if locations is not None:
-        return _map(result, result.head(top or 6).to_pylist(), read_locations(locations))
-    rows, database = result.head(top or 12).to_pylist(), result.database
+        return _map(result, result.leaders(top or 6), read_locations(locations))
+    rows, database = result.leaders(top or 12), result.database
     clock, stamps = database.clock, database.stamps
     figure = canvas.new_figure(
         1.5 + 0.38 * len(rows), f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}"

@@ -11,7 +11,7 @@ from gpumine.results.plots.canvas import BLUE, ORANGE
 
 
 def draw(result: Any, top: int = 8) -> Figure:
-    rows, clock = result.head(top).to_pylist(), result.starts.clock
+    rows, clock = result.leaders(top), result.starts.clock
     heights = np.array([len(row["events"]) + 0.9 for row in rows])
     figure = canvas.new_figure(1.3 + 0.19 * heights.sum(), canvas.strongest(len(rows), result))
     diagram, seasons = map(canvas.tidy, figure.subplots(1, 2, sharey=True, width_ratios=[1, 4]))

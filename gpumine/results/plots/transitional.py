@@ -10,7 +10,7 @@ from gpumine.results.plots.canvas import BLUE, ORANGE, PALE
 
 
 def draw(result: Any, top: int = 6) -> Figure:
-    rows, database = result.head(top).to_pylist(), result.database
+    rows, database = result.leaders(top), result.database
     clock, local = database.clock, database.stamps.local
     figure = canvas.new_figure(0.9 + 1.9 * -(-len(rows) // 2), canvas.strongest(len(rows), result))
     # Each bar has the same number of transactions, so none is noisier than another.

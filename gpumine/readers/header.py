@@ -1,0 +1,42 @@
+"""Finding a text table's header among the rows at its top."""
+
+from collections import Counter
+
+from gpumine.readers.numbers import NOT_AVAILABLE
+from gpumine.readers.times import could_be_timestamp
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def find_header(rows: list[list[str]], named: set[str]) -> int:
+    """Give the header's index among rows that aren't blank. `named` has columns that it should name."""
+    width = usual_width(rows)
+    body = [row for row in rows if len(row) == width][-4:]
+    used = [column for column in range(width) if any(row[column] for row in body)]
+    wide = [index for index, row in enumerate(rows) if 2 * sum(map(bool, row)) > len(used)]  # unlike a title
+    for index in wide if named else ():
+        if named <= {cell.casefold() for cell in rows[index]}:
+            return index
+
+    # The last row with only words over the numbers and dates; then the first with any; then the first.
+    typed = [column for column in used[:20] if 2 * sum(_is_value(row[column]) for row in body[-3:]) > len(body[-3:])]
+    typed = typed or [column for column in used[:20] if _is_value(body[-1][column])]
+    only_words, any_words, data_rows = [], [], 0
+    for index in wide if typed else ():
+        cells = [cell for column, cell in enumerate(rows[index]) if column in typed and cell not in NOT_AVAILABLE]
+        values = sum(map(_is_value, cells))
+        data_rows = data_rows + 1 if values == len(cells) else 0
+        if data_rows > 1:  # one alone may be a line such as "Exported,2024-02-01"
+            break
+        only_words += [index] * (not values and bool(cells))
+        any_words += [index] * (values < len(cells))
+    if only_words:
+        return max(reversed(only_words), key=lambda index: sum(map(bool, rows[index])))
+    numbered = wide and wide[0] not in any_words  # its names are numbers, or the first row is data
+    return any_words[0] if any_words and not numbered else next((i for i in wide if len(rows[i]) >= len(used)), 0)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(cell) and could_be_timestamp(cell)
