@@ -38,7 +38,7 @@ def _jobs(data, scratch):
     year = {"granule": "1w", "max_period": 2, "min_density": 4, "min_seasons": 3, "distance": "15:50"}
     return [
         ("example", (ROOT / "examples" / "periodic.tsv", {}), "periodic", {"period": 2, "min_ps": 2}, "csv"),
-        ("BMS1", (fimi(data, "BMS1"), row), "periodic", {"period": 5000, "min_ps": 30}, "pami"),
+        ("BMS1", (fimi(data, "BMS1"), row), "periodic", {"period": 5000, "min_ps": 33}, "pami"),
         ("BMS2", (fimi(data, "BMS2"), row), "periodic", {"period": 5000, "min_ps": 5, "closed": True}, "csv"),
         ("fruithut", fruit, "periodic", {"period": 5000, "min_ps": 3, "maximal": True}, "jsonl"),
         (

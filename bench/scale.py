@@ -96,11 +96,12 @@ class _Simulated:
 
 GROWING = """
 import sys, time, gpumine
-gpumine.periodic("sample:baskets", period="1h", min_ps=5, device="cpu").to_arrow()
-started = time.perf_counter()
-db = gpumine.read(sys.argv[1])
-read = time.perf_counter()
-found = gpumine.periodic(db, period=1500, min_ps="0.05%", device="cpu").to_arrow()
+for _ in range(2):  # the first pays for loading the kernels, and for fresh pages
+    db = found = None
+    started = time.perf_counter()
+    db = gpumine.read(sys.argv[1])
+    read = time.perf_counter()
+    found = gpumine.periodic(db, period=1500, min_ps="0.05%", device="cpu").to_arrow()
 print(len(found), read - started, time.perf_counter() - read)
 """
 

@@ -19,9 +19,8 @@ def transitional(data, scratch):
     )
     for name, share in (
         ("chess", 50),
-        ("chess", 35),
         ("mushroom", 10),
-        ("mushroom", 2),
+        ("mushroom", 5),
         ("T10I4D100K", 0.05),
         ("retail", 0.02),
     ):

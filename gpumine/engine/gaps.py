@@ -21,6 +21,8 @@ from gpumine.engine.simd import (
     BLOCK,
     LANES,
     aligned,
+    lane_numbers,
+    lane_of,
     leading_zeros,
     load,
     occupied,
@@ -61,19 +63,18 @@ def empty_plan(columns: int) -> Plan:
 
 
 @helper
-def fill_plan(plan: Any, times: Any, rows: Any, columns: int, period: int) -> None:
-    """Plan for the bitmaps whose columns are the first `columns` of `rows`."""
+def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> None:
+    """Plan for columns with these times, which are read only if their `span` exceeds the period."""
     shape = plan.shape[0]
     blocks = (columns + BLOCK - 1) // BLOCK
     shape.words, shape.far = blocks * LANES, 0
-    span = times[rows[columns - 1]] - times[rows[0]]
     shape.breaks = span // (period + 1)
     if shape.breaks == 0:
         return
     column = earliest = 0
     while column < columns:  # a merge without branches
         plan.reach[column] = earliest
-        within = times[rows[column]] - times[rows[earliest]] <= period
+        within = times[column] - times[earliest] <= period
         column += within
         earliest += 1 - within
     for block in range(blocks):
@@ -94,13 +95,13 @@ def fill_plan(plan: Any, times: Any, rows: Any, columns: int, period: int) -> No
             near = longest <= PLANES
             plan.methods[block] = longest if near else RANKED
             for first in range(start, stop, 64):
-                for plane in range(longest if near else 7):
-                    mask = 0
-                    for bit in range(min(64, stop - first)):
-                        reach = plan.reach[first + bit]
-                        digit = ~max(0, reach - first + 64) >> plane & 1
-                        mask |= (int(first + bit - reach > plane) if near else digit) << bit
-                    plan.planes[(block * PLANES + plane) * LANES + (first - start) // 64] = mask
+                masks = splat(0)  # a lane for each plane
+                for bit in range(min(64, stop - first)):
+                    reach = plan.reach[first + bit]
+                    digits = (1 << (first + bit - reach)) - 1 if near else ~max(0, reach - first + 64)
+                    masks |= (splat(digits) >> lane_numbers() & 1) << bit
+                for plane in range(PLANES):
+                    plan.planes[(block * PLANES + plane) * LANES + (first - start) // 64] = lane_of(masks, plane)
 
 
 @helper

@@ -64,7 +64,8 @@ class Root:
         self.rows = rows_with(data, problem.containing)
         support, score = np.zeros((2, data.n_items), np.int32)
         _measure_items(data, self.rows, self.period, self.period >= span, support, score)
-        self.score = int(np.count_nonzero(np.diff(data.times[self.rows]) <= self.period))
+        self._times = data.times[self.rows] if problem.containing else data.times
+        self.score = int(np.count_nonzero(np.diff(self._times) <= self.period))
         self.exists = len(self.rows) > 0 and self.score >= query.min_score
         everywhere = support == len(self.rows)
         kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)
@@ -103,7 +104,7 @@ class Root:
     def matrix(self) -> Matrix:
         bits = aligned(len(self.items) * self.words)
         matrix = Matrix(bits, self.items, self.rows, empty_plan(len(self.rows)))
-        _pack(self.problem.data, self._ranks(), self.period, matrix)
+        _pack(self.problem.data, self._times, self._ranks(), self.period, matrix)
         return matrix
 
     @cached_property
@@ -156,10 +157,10 @@ def _measure_items(data: Any, rows: Any, period: int, whole: bool, support: Any,
 
 
 @kernel
-def _pack(data: Any, ranks: Any, period: int, matrix: Any) -> None:
-    times, offsets, items, _ = spans(data)
+def _pack(data: Any, times: Any, ranks: Any, period: int, matrix: Any) -> None:
+    _, offsets, items, _ = spans(data)
     bits, kept, rows, plan = spans(matrix)
-    fill_plan(plan, times, rows, len(rows), period)
+    fill_plan(plan, spans(times), len(rows), times[-1] - times[0], period)
     words = plan.shape[0].words
     gathered = np.zeros(len(kept) + 1, np.int64)  # one word of every bitmap, in the fastest cache
     for first in range(0, len(rows), 64):

@@ -102,6 +102,16 @@ def splat(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def lane_numbers(_: Any) -> Any:
+    return vector(), lambda *_: _VECTOR(list(range(LANES)))
+
+
+@intrinsic
+def lane_of(_: Any, value: Any, lane: Any) -> Any:
+    return types.int64(vector, types.int64), lambda c, builder, s, args: builder.extract_element(*args)
+
+
+@intrinsic
 def load(_: Any, span: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source = address(context, builder, signature, args, BLOCK // span.dtype.bitwidth)

@@ -48,7 +48,9 @@ def opened(source: Any, live: bool = False) -> Iterator[Any]:
 
                 # ISA-L is faster, but waits for more than a live pipe has.
                 eager: Any = SimpleNamespace(read=file.read1)
-                file = stack.enter_context(gzip.GzipFile(fileobj=eager, mode="rb") if live else igzip.open(file))
+                file = stack.enter_context(
+                    gzip.GzipFile(fileobj=eager, mode="rb") if live and not file.seekable() else igzip.open(file)
+                )
                 faults = (*faults, zlib.error, isal_zlib.error)
             yield file
     except faults as error:

@@ -33,16 +33,20 @@ def deliver(work: Any, data: Any, parent: Any, rows: Any, columns: int, above: i
     Gives the end of the new entries and the number of sightings, which `lay_out` reads again.
     """
     sightings, counters, entries = work.sightings, work.counters, work.entries
-    seen = 0
+    seen, span = 0, data.times[rows[columns - 1]] - data.times[rows[0]]
+    whole = span <= data.period
     for column in range(columns):
-        prefetch(data.offsets, rows[min(column + 16, columns - 1)])
-        prefetch(data.ranks, data.offsets[rows[min(column + 8, columns - 1)]])
-        row = rows[column]
+        row, soon, later = rows[column], rows[min(column + 8, columns - 1)], rows[min(column + 20, columns - 1)]
+        prefetch(data.offsets, later)
+        prefetch(data.ranks, data.offsets[soon])
+        prefetch(data.ranks, data.offsets[soon + 1])
+        if not whole:
+            prefetch(data.times, later)
+            work.times[column] = data.times[row]
         for at in range(data.offsets[row], data.offsets[row + 1]):
             rank = data.ranks[at]
             sightings[seen].rank, sightings[seen].column = rank, column
             seen += rank > above
-    whole = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
     touched = 0
     for at in range(seen):
         work.touched[touched] = rank = sightings[at].rank
@@ -51,7 +55,7 @@ def deliver(work: Any, data: Any, parent: Any, rows: Any, columns: int, above: i
         touched += 1 - known
         counter.support += 1
         if not whole:
-            now = data.times[rows[sightings[at].column]]
+            now = work.times[sightings[at].column]
             counter.score += known & (now - counter.last <= data.period)
             counter.last = now
     end = parent.end
@@ -106,7 +110,7 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
             matrix.rows[column] = rows[column]
         for at in range(words):
             work.stack[at] = -1
-        fill_plan(matrix.plan, data.times, rows, columns, data.period)
+        fill_plan(matrix.plan, work.times, columns, data.times[rows[columns - 1]] - data.times[rows[0]], data.period)
     else:
         for at in range(seen):
             counter = counters[work.sightings[at].rank]

@@ -47,7 +47,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
                     break
                 depth, replay = depth - 1, 0
                 continue
-            if effort > budget:
+            if effort > budget + parent.grace:
                 status = PAUSED
                 break
         entry = entries[parent.at]
@@ -70,7 +70,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
 
         # The candidates: earlier siblings at parent.end:first, and later ones at first:end.
         first = end = parent.end
-        seen = 0
+        seen, began = 0, effort
         rows = data.occurrences[entry.start :] if depth == 0 else work.lists[parent.lists + entry.start :]
         bitmap = work.stack[(parent.level + 1) * words :]
         needed = query.kind != ALL or (parent.at + 1 < parent.end and required < query.max_length)
@@ -155,10 +155,9 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
         parent.at += 1
         if children:
             depth += 1
-            node.at = node.first
+            node.at, node.grace = node.first, parent.grace + 5 * (effort - began)
             if silent:
                 node.at += cursor[depth] - (depth < replay)
-                budget += 5 * effort if depth == replay else 0  # make the rebuilding worth its cost
     progress.depth, progress.effort = -1 if depth < replay else depth, effort
     return status
 

@@ -12,9 +12,10 @@ from gpumine.engine.simd import aligned
 # A node on the path from the root. Its entries are `begin:end`. Those before `first` extend it
 # but belong to earlier branches, and are kept only to test closedness and maximality. `at` is
 # the next child to visit. `level` is its bitmap in the stack, or LISTED if its children have
-# occurrence lists, which then start at `lists`. Its item codes start at `path`.
+# occurrence lists, which then start at `lists`. Its item codes start at `path`. A search
+# that stops below it has to rebuild it, so it may run over its budget by `grace` rather than do that.
 FRAME = np.dtype(
-    [(name, np.int64) for name in "begin first at end level lists lists_end path required optional".split()]
+    [(name, np.int64) for name in "begin first at end level lists lists_end path required optional grace".split()]
 )
 LISTED = -1
 
@@ -40,6 +41,7 @@ class Workspace(NamedTuple):
     counters: np.ndarray
     touched: np.ndarray
     sightings: np.ndarray
+    times: np.ndarray  # of the rows being delivered
     marks: np.ndarray
     heads: np.ndarray
     codes: np.ndarray
@@ -61,13 +63,14 @@ def new_workspace(root: Root) -> Workspace:
         counters=np.full(listed, np.array((0, 0, -1), COUNTER)),
         touched=np.empty(listed + 1, np.int32),
         sightings=empty(min(root.events, columns * longest) + 1, SIGHTING),
+        times=empty(columns if listed else 0, np.int64),
         marks=np.empty(4 * columns + 5 * root.words if root.problem.shift else 0, np.int32),
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
     )
     level = 0 if root.dense else LISTED
-    work.frames[0] = (0, 0, 0, children, level, 0, 0, 0, root.required, root.optional)
+    work.frames[0] = (0, 0, 0, children, level, 0, 0, 0, root.required, root.optional, 0)
     work.entries[:children] = root.entries
     work.paths[: len(root.codes)] = root.codes
     work.stack[: root.words if root.dense else 0] = -1
