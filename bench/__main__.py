@@ -2,7 +2,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import ceiling, cycles, everything, files, gpu, periodic, scale, seasonal, stream, transitional
+from bench import ceiling, cycles, everything, files, gpu, periodic, scale, seasonal, stream, stress, transitional
 from gpumine.experiments.trial import processor, versions
 
 SECTIONS = {
@@ -11,7 +11,7 @@ SECTIONS = {
         *(periodic.pami, periodic.pyfim, periodic.condensed, periodic.engine, ceiling.ceiling),
         *(files.reading, files.writing, files.startup, stream.stream, cycles.cycles, cycles.periods),
         *(seasonal.seasonal, seasonal.grid, seasonal.granules, transitional.transitional),
-        *(scale.cluster, scale.growth, everything.everything, gpu.gpu),
+        *(scale.cluster, scale.growth, everything.everything, stress.stress, gpu.gpu),
     )
 }
 

@@ -15,10 +15,10 @@ from gpumine.engine.cluster import Cluster
 def cluster(data, scratch):
     from distributed import Client, LocalCluster
 
-    gpumine.generate("seasonal", output=scratch / "seasons.parquet", rows=4 * 4000, items=36)
-    seasons = {"granule": 4, "max_period": 2, "min_density": 8, "distance": "40:90", "min_seasons": 20, "max_length": 4}
+    gpumine.generate("seasonal", output=scratch / "seasons.parquet", rows=4 * 4000, items=42)
+    seasons = {"granule": 4, "max_period": 2, "min_density": 4, "distance": "40:90", "min_seasons": 10, "max_length": 4}
     jobs = {
-        "periodic": (gpumine.periodic, baskets(data, "chess")[0], {"period": 2, "min_ps": 150}),
+        "periodic": (gpumine.periodic, baskets(data, "chess")[0], {"period": 2, "min_ps": 90}),
         "seasonal": (gpumine.seasonal, gpumine.read(scratch / "seasons.parquet", bins=3), seasons),
     }
     times = {}

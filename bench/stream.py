@@ -5,12 +5,12 @@ import time
 
 import gpumine
 from bench import peers
-from bench.harness import agree, baskets, digest, duration, fimi, megabytes, peak_memory, ratio, table, timed
+from bench.harness import agree, baskets, digest, duration, fimi, megabytes, peak_memory, table, timed, versus
 
 # Data, windows, batch, mine_every, period in percent, and min_ps in hundredths of a percent.
 WORKLOADS = [
-    ("chess", (500, 2500), 10, 50, 30, (8000, 6500)),
-    ("accidents", (1000, 5000), 100, 1, 30, (4000, 4000)),
+    ("chess", (500, 2500), 10, 50, 30, (9000, 7000)),
+    ("accidents", (1000, 5000), 100, 1, 30, (4500, 5000)),
     ("T10I4D100K", (4000, 20000), 100, 1, 70, (10, 50)),
     ("retail", (4000, 20000), 100, 1, 70, (10, 50)),
 ]
@@ -23,7 +23,7 @@ print(sum(map(len, gpumine.stream(feed, window=5000, batch=1000, period=10, min_
 
 
 def stream(data, scratch):
-    headings = ("Windows", "Patterns in the first", "Rows a second", "Last row to answer", "A window", "PAMI", "Faster")
+    headings = ("Windows", "Rows a second", "Last row to answer", "Patterns in one window", "gpumine", "PAMI", "Faster")
     row = table("Streams", "Data, window, min_ps", *headings)
     for name, windows, batch, every, percent, shares in WORKLOADS:
         lists = baskets(data, name)[1]
@@ -42,27 +42,14 @@ def stream(data, scratch):
                 least=1,
             )
             delays, answers = _live(lists[: window + 20 * batch * every], options)
-            # PAMI takes seconds for each window, so it gets the first, a middle and the last of those.
-            theirs = []
-            for first, found in (answers[0], answers[len(answers) // 2], answers[-1]):
-                taken, expected = peers.pami(
-                    peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first), period, min_ps
-                )
-                if taken:
-                    agree(digest(found, "period_support"), expected, name)
-                    theirs.append(taken)
-            each, mean = seconds / len(sizes), statistics.mean(theirs) if theirs else None
-            rate = int(float(f"{len(lists) / seconds:.3g}"))
-            row(
-                f"{name}, {window}, {share / 100:g}%",
-                len(sizes),
-                sizes[0],
-                rate,
-                duration(statistics.median(delays)),
-                duration(each),
-                duration(mean),
-                ratio(mean, each),
-            )
+            # PAMI takes seconds for a window, so it is compared on the middle one of those.
+            (first, found), ours = answers[len(answers) // 2], delays[len(answers) // 2]
+            path = peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first)
+            theirs, expected = peers.pami(path, period, min_ps)
+            if theirs:
+                agree(digest(found, "period_support"), expected, name)
+            rate, delay = int(float(f"{len(lists) / seconds:.3g}")), duration(statistics.median(delays))
+            row(f"{name}, {window}, {share / 100:g}%", len(sizes), rate, delay, len(found), *versus(ours, theirs))
 
     row = table("A stream in which every row brings a new item", "Rows", "Time", "Peak memory")
     for rows in (10**6, 10**7):

@@ -30,12 +30,12 @@ class Cells(NamedTuple):
 
 
 def stacked(parts: Sequence[Cells]) -> Cells:
-    """Put rows end to end."""
+    """Put rows end to end. Codes of -1 stay so."""
     if len(parts) == 1:
         return parts[0]
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
-    codes = [np.where(part.codes < 0, -1, part.codes + first) for part, first in zip(parts, firsts, strict=False)]
+    codes = [part.codes + first | part.codes >> 31 for part, first in zip(parts, firsts, strict=False)]
     return Cells(
         np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
     )

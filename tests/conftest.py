@@ -22,7 +22,8 @@ def backend(request, monkeypatch):
         return {"device": "cpu", "threads": 1}
     if request.param == "cramped":
         monkeypatch.setattr(job, "EFFORT_PER_SECOND", 100_000)
-        monkeypatch.setattr(spread.Threads, "slices", (spread.FIRST_SLICE, 0.001))
+        monkeypatch.setattr(spread.Threads, "slices", (0.0005, 0.001))
+        monkeypatch.setattr(spread, "FIRST_SLICE", 0.0005)
         monkeypatch.setattr(workspace, "_START", 8)
         monkeypatch.setattr(workspace, "_OUTPUT_CODES", 16)
         monkeypatch.setattr(cells, "_ROOM", 2)

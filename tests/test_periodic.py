@@ -180,3 +180,11 @@ def test_top_of_the_rare_ones_prunes():
     db = gpumine.Database.from_matrix(np.random.default_rng(0).random((400, 70)) < 0.9)
     best = rows(gpumine.periodic(db, period=1, top=5, rare_below=200))
     assert best == rows(gpumine.periodic(db, period=1, min_ps=199, rare_below=200, max_length=3))[:5] != []
+
+
+def test_very_long_rows():
+    db = gpumine.read([(time, list(range(30_000))) for time in (1, 2)] + [(9, ["other"])])
+    assert [len(row["items"]) for row in gpumine.periodic(db, period=1, min_ps=1, closed=True, device="cpu")] == [
+        30_000
+    ]
+    assert [row["items"] for row in gpumine.periodic(db, period=1, top=3, device="cpu")] == [["0"], ["1"], ["10"]]

@@ -87,7 +87,7 @@ def _mismatch(who: str, theirs: str | None, ours: str) -> DeviceError:
 
 
 class Cluster:
-    slices = (0.05, 0.5)
+    slices = (0.005, 0.5)
 
     def __init__(self, client: Any, work: Work, device: str) -> None:
         self._client, self._device = client, device

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-FIRST_SLICE = 0.0005
+FIRST_SLICE = 0.002  # runs on the calling thread, since waking others costs about as much
 
 
 class Outcome(NamedTuple):
@@ -46,17 +46,18 @@ class Workers(Protocol):
 class Threads:
     """Threads of this process. They start only if a job outlasts its first slice."""
 
-    slices = (FIRST_SLICE, 0.02)
+    slices = (0.0005, 0.02)
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count, self._started = count, False
         self._pool = ThreadPoolExecutor(count, thread_name_prefix="gpumine")
 
     def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]":
-        if self.count > 1 and seconds > FIRST_SLICE:
+        if self.count > 1 and self._started:
             return self._pool.submit(job.run, task, query, seconds, split)
         done: Future[Outcome] = Future()
-        done.set_result(job.run(task, query, seconds, split and self.count > 1))
+        self._started = True
+        done.set_result(job.run(task, query, max(seconds, FIRST_SLICE), split and self.count > 1))
         return done
 
     def take(self, finished: "SimpleQueue[Future[Outcome]]") -> Outcome:
@@ -71,6 +72,7 @@ def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Wo
 
     Two tasks a worker are in flight, so none waits for this loop and a slow consumer bounds the
     memory in use. Slices lengthen with the job, which keeps the idle tail a small part of it.
+    While a worker has nothing, slices are brief, so that the work is soon shared out.
     """
     waiting, running = list(tasks), 0
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
@@ -79,7 +81,8 @@ def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Wo
     while waiting or running:
         while waiting and running < room:
             split = len(waiting) + running < 2 * room
-            workers.submit(job, waiting.pop(), query(), seconds, split).add_done_callback(finished.put)
+            brief = min(seconds, 2 * workers.slices[0]) if len(waiting) + running < workers.count else seconds
+            workers.submit(job, waiting.pop(), query(), brief, split).add_done_callback(finished.put)
             running += 1
         outcome = workers.take(finished)
         running -= 1

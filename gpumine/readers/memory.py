@@ -28,7 +28,10 @@ def cells_of(rows: Sequence[Any], where: Where) -> Cells:
         distinct = {item: code for code, item in enumerate(dict.fromkeys(flat))}
     except TypeError as error:
         raise InputError(f"items must be strings or numbers: {error}") from None
-    names = pa.array([None if _is_missing(item) else item_name(item) for item in distinct], pa.string())
+    spelt = [
+        item if type(item) is str and item else None if _is_missing(item) else item_name(item) for item in distinct
+    ]
+    names = pa.array(spelt, pa.string())
     codes = np.fromiter(map(distinct.__getitem__, flat), np.int32, len(flat))
     return Cells(np.cumsum([0, *map(len, rows)]), codes, names)
 

@@ -74,6 +74,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
         rows = data.occurrences[entry.start :] if depth == 0 else work.lists[parent.lists + entry.start :]
         bitmap = work.stack[(parent.level + 1) * words :]
         needed = query.kind != ALL or (parent.at + 1 < parent.end and required < query.max_length)
+        needed &= silent or query.kind != ALL or score > query.floor or required < query.tie_length
         if listed and needed:
             above = entry.slot if query.kind == ALL else -1
             end, seen = deliver(work, data, parent, rows, support, above, query.min_score)
@@ -82,8 +83,12 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
         elif not listed and (needed or shift is not None):
             conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
             if query.kind != ALL:
-                first = end = intersect(work, bitmap, parent.begin, parent.at, end, query.min_score)
-                effort += (parent.at - parent.begin) * (words // 4 + 8)
+                # A twin of this item would stand just before it, and makes the rest needless.
+                near = max(parent.begin, parent.at - 2)
+                first = end = intersect(work, bitmap, near, parent.at, end, query.min_score)
+                if not _covered(entries, parent.end, first, support):
+                    first = end = intersect(work, bitmap, parent.begin, near, end, query.min_score)
+                    effort += (parent.at - parent.begin) * (words // 4 + 8)
             if needed and not _covered(entries, parent.end, first, support):
                 end = intersect(work, bitmap, parent.at + 1, parent.end, end, query.min_score)
                 effort += (parent.end - parent.at) * (words // 4 + 8)
@@ -101,7 +106,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
                 if index >= first:
                     if query.listing:
                         code = 2 * (data.items[slot] if listed else matrix.items[slot]) + (query.kind == ALL)
-                        _insert(work.paths[path:], work.paths[path:], required + optional, code)
+                        _add(work.paths[path:], required + optional, code)
                     optional += query.kind == ALL
                     required += query.kind != ALL
                 continue
@@ -126,7 +131,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
             if joint:  # the only itemset below that can be maximal
                 for index in range(node.first, node.end if query.listing else 0):
                     code = 2 * matrix.items[entries[index].slot]
-                    _insert(work.paths[path:], work.paths[path:], required + index - node.first, code)
+                    _add(work.paths[path:], required + index - node.first, code)
                 support, score, reported = joint, joint_score, joint != _COVERED
                 required, children = required + children, 0
 
@@ -176,13 +181,22 @@ def _shortage(work: Any, parent: Any, depth: int, path: int, words: int) -> int:
 
 @helper
 def _insert(source: Any, target: Any, length: int, code: int) -> None:
-    """Copy rising codes with one more among them, without branching. The two may be the same."""
+    """Copy rising codes with one more among them, without branching."""
     place = length
     for index in range(length - 1, -1, -1):
         other = source[index]
         target[index + (other > code)] = other
         place -= other > code
     target[place] = code
+
+
+@helper
+def _add(codes: Any, length: int, code: int) -> None:
+    """Insert among rising codes in place. Long runs of additions mostly rise too."""
+    while length and codes[length - 1] > code:
+        codes[length] = codes[length - 1]
+        length -= 1
+    codes[length] = code
 
 
 @helper
