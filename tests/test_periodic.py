@@ -68,10 +68,13 @@ def test_every_method_of_measuring_gaps(backend, period):
         agrees(db, backend, period=period, min_ps=int(random.choice([1, len(db) // 8])))
 
 
-def test_rows_of_several_tiles(backend):
+def test_variantof_several_tiles(backend):
     db = dense(np.random.default_rng(3), 17_000, items=4)
     assert agrees(db, backend, period=12, min_ps=50)
     assert agrees(db, backend, period=12, min_ps=50, maximal=True)
+    implied = [(time, [*held, *"x" * ("a" in held or time % 3 == 0), *"y" * (held >= ["b", "c"])]) for time, held in db]
+    for variant in (db, implied, [(time, [*held, *"z" * ({"b", "c"} <= set(held))]) for time, held in db]):
+        assert agrees(variant, backend, period=12, min_ps=50, closed=True)
 
 
 def test_sparse_data_with_any_filters(backend):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpumine.engine.jit import helper
-from gpumine.engine.simd import LANES, load, popcount, splat, store, total
+from gpumine.engine.simd import LANES, load, occupied, popcount, splat, store, total
 
 
 @helper
@@ -38,4 +38,20 @@ def intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score
         end += both & 0xFFFFFFFF > min_score
         entries[end].slot, entries[end].support = two, both >> 32
         end += paired & (both >> 32 > min_score)
+    return end
+
+
+@helper
+def carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end: int) -> int:
+    """Like `intersect`, where it matters only whether an entry has all of `bitmap`.
+
+    On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
+    """
+    entries, words = work.entries, work.matrix.plan.shape[0].words
+    for index in range(start, stop):
+        row, at = work.matrix.bits[entries[index].slot * words :], 0
+        while at < words and not occupied(load(bitmap, at) & (load(row, at) ^ -1)):
+            at += LANES
+        entries[end].slot, entries[end].support = entries[index].slot, support - (at < words)
+        end += 1
     return end

@@ -9,7 +9,7 @@ one that still passes shows that the node isn't maximal. Tasks therefore share n
 
 from typing import Any
 
-from gpumine.engine.cpu.bitmaps import conjoin, intersect
+from gpumine.engine.cpu.bitmaps import carry_over, conjoin, intersect
 from gpumine.engine.cpu.lists import deliver, lay_out, sort_entries
 from gpumine.engine.cpu.milestones import find_milestones
 from gpumine.engine.cpu.workspace import DONE, ENTRIES, FRAMES, LISTED, OUTPUT, PATHS, PAUSED, STACK
@@ -21,6 +21,7 @@ from gpumine.engine.rows import count_rows
 from gpumine.engine.simd import copy_short
 
 _COVERED = -1
+_LONG_BITMAP = 256  # words
 
 
 @kernel
@@ -82,7 +83,10 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
             effort += 4 * seen + 30 * support
         elif not listed and (needed or shift is not None):
             conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
-            if query.kind != ALL:
+            if query.kind == CLOSED and words > _LONG_BITMAP:
+                first = end = carry_over(work, bitmap, support, parent.begin, parent.at, end)
+                effort += (parent.at - parent.begin) * (words // 16 + 8)
+            elif query.kind != ALL:
                 # A twin of this item would stand just before it, and makes the rest needless.
                 near = max(parent.begin, parent.at - 2)
                 first = end = intersect(work, bitmap, near, parent.at, end, query.min_score)
