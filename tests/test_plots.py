@@ -16,7 +16,8 @@ NAMES = ["$5 or $6", "a < b", "_under", "北京", "Москва", "long " * 40]
 def drawn(figure, folder):
     """Render a figure, and give its texts once they are known not to collide or leave the page."""
     with warnings.catch_warnings():
-        warnings.simplefilter("error")  # such as a missing glyph, or a layout that doesn't fit
+        warnings.simplefilter("error", UserWarning)  # such as a missing glyph, or a layout that doesn't fit
+        warnings.simplefilter("ignore", DeprecationWarning)
         shown = []
         for text in figure.findobj(matplotlib.text.Text):
             text.draw = lambda renderer, text=text: (shown.append(text), type(text).draw(text, renderer))

@@ -259,3 +259,12 @@ def test_odd_frames():
 def test_reused_transaction_numbers_are_noted(tmp_path):
     db = gpumine.read(write(tmp_path, "d,n,i\n2024-01-11,1,a\n2024-01-12,1,c\n"), item="i", transaction="n")
     assert "up to 1d apart" in db.notes[-1]
+
+
+@pytest.mark.parametrize("name", ["tea", "thé"])
+def test_files_large_enough_for_a_memory_map(tmp_path, name):
+    body = "".join(f'{time},"{name}"\r\n' for time in range(400_000))
+    for db in (gpumine.read(write(tmp_path, body)), gpumine.read(write(tmp_path, "t,i\n" + body), time="t", item="i")):
+        assert (len(db), db.items) == (400_000, [name])
+    with pytest.raises(gpumine.InputError, match="line 400002"):
+        gpumine.read(write(tmp_path, f"t,i\n{body}x,a\n"), time="t", item="i")

@@ -78,6 +78,9 @@ class DelimitedFile:
         index = {name: str(at) for at, name in enumerate(self.names)}
         wanted = [index[name] for name in names]
         file, body = File(self.label, self._file.data, self._first_line), self._start
+        unsettled = self._decimal is None and self._delimiter != "," and self._options.has_readings
+        if unsettled and file.has(b",", body) and re.search(rb"[\t;|]-?\d+,\d\d?[\t;|\r\n]", file.data):
+            self._decimal = ","  # first seen below the sample, it holds for every column and later block
         quotes = file.has(b'"', body)
         if quotes and np.count_nonzero(np.frombuffer(file.data, np.uint8)[body:] == ord('"')) % 2:
             self._check_rows(file, body)

@@ -30,7 +30,7 @@ def find_device() -> Device | str:
         device = Device()
         check(device)
     except Exception as error:  # CuPy has no common base for its driver, runtime and compiler errors
-        return f"no usable CUDA device ({str(error).strip().splitlines()[0] or type(error).__name__})"
+        return f"no usable CUDA device ({(str(error).strip() or type(error).__name__).splitlines()[0]})"
     return device
 
 
