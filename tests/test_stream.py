@@ -199,4 +199,7 @@ def test_a_gzipped_pipe_is_answered_at_once():
 def test_a_late_decimal_comma_is_remembered(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 1)
     path = write(tmp_path, "t\tx\n1\t1\n2\t1\n3\t7,5\n4\t1.200\n")
-    assert [scores(each) for each in gpumine.stream(path, above=5, window=2, batch=2, **ANY)] == [{}, {"x": 1}]
+    assert [scores(each) for each in gpumine.stream(path, time="t", above=5, window=2, batch=2, **ANY)] == [
+        {},
+        {"x": 1},
+    ]
