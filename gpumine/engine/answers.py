@@ -9,9 +9,11 @@ import numpy as np
 
 from gpumine.engine import order
 from gpumine.engine.memory import require
+from gpumine.engine.query import UNLIMITED
 from gpumine.engine.rows import Rows
 from gpumine.engine.spread import side_by_side
 
+MOST_ROWS = 2**48  # stands for no limit, and keeps sums of rows within 64 bits
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
 _PART_ROWS = 1 << 16
@@ -150,11 +152,11 @@ class Best:
     """
 
     def __init__(self, how_many: int, strength: Strength | None = None, floor: int = 0) -> None:
-        self.how_many, self._strength = min(how_many, 2**48), strength
-        self.floor, self.tie_length = floor, 2**31 - 1
+        self.how_many, self._strength = min(how_many, MOST_ROWS), strength
+        self.floor, self.tie_length = floor, UNLIMITED
         self._kept: list[Rows] = []
 
-    def of(self, chunks: Iterable[Chunk], limit: int = 2**48) -> Rows:
+    def of(self, chunks: Iterable[Chunk], limit: int = MOST_ROWS) -> Rows:
         seen = waiting = 0
         for chunk in chunks:
             seen += chunk.rows

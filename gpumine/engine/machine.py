@@ -104,8 +104,10 @@ class Machine:
 
     def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         device = self.gpu()
-        for task in work.tasks() if device else ():
-            yield from (device and work.on_gpu(device, task, query)) or ()
+        if device is None:
+            return
+        for task in work.tasks():
+            yield from work.on_gpu(device, task, query) or ()
 
     def _moved_to_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome] | None:
         """Start on the GPU, if there is one and the data fits it."""

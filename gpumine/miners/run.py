@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypedDict, TypeVar
 
 from gpumine import thresholds
 from gpumine.database import Database
-from gpumine.engine.answers import Answer, Finder, Listing, Strength, TooMany, count
+from gpumine.engine.answers import MOST_ROWS, Answer, Finder, Listing, Strength, TooMany, count
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.readers import read, sources_in
@@ -58,7 +58,7 @@ class Run:
         check_keywords(keywords, list(RunKeywords.__annotations__))
         given = {name: value for name, value in keywords.items() if value is not None}
         self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
-        self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), 2**48)
+        self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), MOST_ROWS)
         self.machine = _machine(given)
         self._scheduler, self._plot, self._locations = given.get("scheduler"), given.get("plot"), given.get("locations")
         if self.counting and (self._plot or given.get("output", "-") != "-"):

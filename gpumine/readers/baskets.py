@@ -183,21 +183,16 @@ class BasketReader:
 
 def _refuse_table(file: File, rows: list[list[str]]) -> None:
     """Refuse lines of equal length that are more likely a table with no header than baskets."""
-    stamped = [all(map(could_be_timestamp, column)) for column in list(zip(*rows, strict=True))[:8]]
-    dated = [
-        at for at, column in enumerate(list(zip(*rows, strict=True))[:8]) if stamped[at] and all(map(is_date, column))
-    ]
-    if (
-        len(stamped) in (3, 4)
-        and stamped[:3] == [True, True, False]
-        and all(len(row[1]) >= len(row[0]) > 5 for row in rows)
-    ):
+    columns = list(zip(*rows, strict=True))[:8]
+    stamped = [all(map(could_be_timestamp, column)) for column in columns]
+    dated = [at for at, column in enumerate(columns) if stamped[at] and all(map(is_date, column))]
+    shaped = len(columns) in (3, 4) and stamped[:3] == [True, True, False]
+    if shaped and all(len(row[1]) >= len(row[0]) > 5 for row in rows):
         raise InputError(f"{file.label} looks like intervals; give --intervals, or --time first if it holds baskets")
     if dated and dated[0]:
         raise InputError(
-            f"{file.label} looks like a table with dates in column {dated[0] + 1}; put a line of column "
-            "names above it, "
-            "or give --time first if it holds baskets"
+            f"{file.label} looks like a table with dates in column {dated[0] + 1}; put a line of column names above "
+            "it, or give --time first if it holds baskets"
         )
 
 
