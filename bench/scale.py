@@ -1,5 +1,6 @@
 """Dask workers, a projection to many of them, and growth with the data."""
 
+import contextlib
 import heapq
 import logging
 import os
@@ -69,7 +70,7 @@ class _Simulated:
 
     def __enter__(self):
         self.real = machine.Threads, spread.time
-        machine.Threads, spread.time = lambda _: self, self
+        machine.Threads, spread.time = lambda _: contextlib.nullcontext(self), self
         return self
 
     def __exit__(self, *_):

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 import gpumine
 from bench import peers
@@ -15,6 +16,8 @@ WORKLOADS = [
     ("retail", (4000, 20000), 100, 1, 70, (10, 50)),
 ]
 
+SAMPLE = 7  # windows that PAMI mines, which for chess is all of them
+
 ENDLESS = """
 import sys, gpumine
 feed = ((t, ["a", f"b{t % 7}", f"new {t}"]) for t in range(int(sys.argv[1])))
@@ -23,33 +26,19 @@ print(sum(map(len, gpumine.stream(feed, window=5000, batch=1000, period=10, min_
 
 
 def stream(data, scratch):
-    headings = ("Windows", "Rows a second", "Last row to answer", "Patterns in one window", "gpumine", "PAMI", "Faster")
+    headings = ("Windows", "Patterns in each", "Rows a second", "A window", "PAMI", "Faster", "Last row to answer")
     row = table("Streams", "Data, window, min_ps", *headings)
     for name, windows, batch, every, percent, shares in WORKLOADS:
         lists = baskets(data, name)[1]
         for window, share in zip(windows, shares, strict=True):
             period, min_ps = (window - 1) * percent // 100, -(-(window - 1) * share // 10000)
-            options = {
-                "window": window,
-                "batch": batch,
-                "mine_every": every,
-                "period": period,
-                "min_ps": min_ps,
-                "device": "cpu",
-            }
-            seconds, sizes = timed(
-                lambda: [len(each.to_arrow()) for each in gpumine.stream(fimi(data, name), time="row", **options)],
-                least=1,
-            )
-            delays, answers = _live(lists[: window + 20 * batch * every], options)
-            # PAMI takes seconds for a window, so it is compared on the middle one of those.
-            (first, found), ours = answers[len(answers) // 2], delays[len(answers) // 2]
-            path = peers.write_for_pami(scratch / "pami.tsv", lists[first - 1 :][:window], first)
-            theirs, expected = peers.pami(path, period, min_ps)
-            if theirs:
-                agree(digest(found, "period_support"), expected, name)
-            rate, delay = int(float(f"{len(lists) / seconds:.3g}")), duration(statistics.median(delays))
-            row(f"{name}, {window}, {share / 100:g}%", len(sizes), rate, delay, len(found), *versus(ours, theirs))
+            options = dict(window=window, batch=batch, mine_every=every, period=period, min_ps=min_ps, device="cpu")
+            answers = partial(gpumine.stream, fimi(data, name), time="row", **options)
+            seconds, sizes = timed(lambda: [len(each.to_arrow()) for each in answers()])
+            theirs = _pami_on_sample(answers(), len(sizes), lists, scratch / "pami.tsv", period, min_ps)
+            delay = statistics.median(_delays(lists[: window + 100 * batch * every], options))
+            counts = len(sizes), sum(sizes) // len(sizes), int(float(f"{len(lists) / seconds:.3g}"))
+            row(f"{name}, {window}, {share / 100:g}%", *counts, *versus(seconds / len(sizes), theirs), duration(delay))
 
     row = table("A stream in which every row brings a new item", "Rows", "Time", "Peak memory")
     for rows in (10**6, 10**7):
@@ -57,9 +46,23 @@ def stream(data, scratch):
         row(rows, duration(seconds), megabytes(peak))
 
 
-def _live(lists, options):
-    """Feed rows one by one. Give the delay of each answer after its last row, and the answers."""
-    arrived, delays, answers = [0.0], [], []
+def _pami_on_sample(answers, count, lists, path, period, min_ps):
+    """Give PAMI's mean seconds on evenly spaced windows, and check its answers against ours."""
+    sample, times = {(2 * part + 1) * count // (2 * SAMPLE) for part in range(SAMPLE)}, []
+    for each in answers:
+        if each.window - 1 in sample:
+            peers.write_for_pami(path, lists[each.first_row - 1 : each.last_row], each.first_row)
+            seconds, expected = peers.pami(path, period, min_ps)
+            if seconds is None:
+                return None
+            agree(digest(each.to_arrow(), "period_support"), expected, f"window {each.window}")
+            times.append(seconds)
+    return statistics.mean(times)
+
+
+def _delays(lists, options):
+    """Feed rows one by one, and yield how long after its last row each answer is an Arrow table."""
+    arrived = [0.0]
 
     def feed():
         for pair in enumerate(lists, 1):
@@ -67,6 +70,5 @@ def _live(lists, options):
             yield pair
 
     for each in gpumine.stream(feed(), **options):
-        answers.append((each.first_row, each.to_arrow()))
-        delays.append(time.perf_counter() - arrived[0])
-    return delays, answers
+        each.to_arrow()
+        yield time.perf_counter() - arrived[0]

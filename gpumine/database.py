@@ -1,44 +1,19 @@
 """Transactions in time order: what every reader makes and every miner takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.clock import MOST_TICKS, Clock, Stamps
-from gpumine.engine.jit import kernel, spans
-from gpumine.engine.memory import empty
-from gpumine.engine.query import UNLIMITED, Transactions
+from gpumine.clock import Clock, Stamps
+from gpumine.engine.query import Transactions
 from gpumine.engine.root import rows_with
-from gpumine.errors import LimitError, OptionError
+from gpumine.errors import OptionError
 from gpumine.wording import closest, counted
-
-
-class Cells(NamedTuple):
-    """Rows of items as a reader finds them: row r has `codes[offsets[r]:offsets[r + 1]]`.
-
-    Codes index `names`. A code of -1 or a null name is no item, and both may repeat.
-    """
-
-    offsets: Any  # an array, or a range if all rows are as long
-    codes: np.ndarray
-    names: pa.Array
-
-
-def stacked(parts: Sequence[Cells]) -> Cells:
-    """Put rows end to end. Codes of -1 stay so."""
-    if len(parts) == 1:
-        return parts[0]
-    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
-    codes = [part.codes + first | part.codes >> 31 for part, first in zip(parts, firsts, strict=False)]
-    return Cells(
-        np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
-    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,10 +83,6 @@ class Database:
         codes = self.codes[offsets[0] : offsets[-1]]
         return replace(self, stamps=self.stamps[start:stop], offsets=offsets - offsets[0], codes=codes)
 
-    @property
-    def cells(self) -> Cells:
-        return Cells(self.offsets, self.codes, self.names)
-
     def has(self, names: list[str]) -> bool:
         return not names or not pc.index_in(pa.array(names), self.names).null_count
 
@@ -142,76 +113,3 @@ def item_names(items: Any) -> list[str]:
 def item_name(item: Any) -> str:
     # A whole float is usually an integer that NaN padding has turned into one.
     return str(int(item)) if isinstance(item, float | np.floating) and item.is_integer() else str(item)
-
-
-def assemble(
-    stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False, **details: Any
-) -> Database:
-    """Sort rows by time, name each item once, and count it once in a transaction.
-
-    Rows that have the same value in `groups` are pooled, at the earliest of their times.
-    """
-    if max(len(stamps), len(cells.codes)) >= UNLIMITED:
-        raise LimitError(f"a database holds at most {UNLIMITED - 1:,} transactions, and as many item occurrences")
-    order, bounds = _arrange(stamps.ticks, groups)
-    raw = np.require(cells.codes, np.int32, "C").view()
-    raw.flags.writeable = False  # as Arrow's are, so that one compiled kernel serves both
-    used = np.zeros(len(cells.names) + 1, bool)
-    _mark(raw, used)
-    places = np.flatnonzero(used[:-1])
-    names = cells.names.cast(pa.string()).take(places)
-    ranks = pc.sort_indices(names).to_numpy()[: len(names) - names.null_count]
-    names, places = names.take(ranks), places[ranks]
-    fresh = np.ones(len(names), bool)
-    fresh[1:] = pc.not_equal(names[1:], names[:-1]).to_numpy(zero_copy_only=False)
-    renamed = np.full(len(used), -1, np.int32)
-    renamed[places] = np.cumsum(fresh) - 1
-    offsets, codes = empty(len(bounds), np.int64), empty(len(raw) + 1, np.int32)
-    width = cells.offsets.step if isinstance(cells.offsets, range) else 0
-    _gather(
-        (np.require([] if width else cells.offsets, np.int64, ["C", "W"]), raw, renamed, order, bounds, offsets, codes),
-        width,
-    )
-    stamps = stamps[order[bounds[:-1]] if len(order) else bounds[:-1]]
-    if int(stamps.ticks[-1]) - int(stamps.ticks[0]) > MOST_TICKS:
-        raise LimitError("the timestamps span more than 2**63 of their finest unit; round them")
-    return Database(
-        stamps, offsets, codes[: offsets[-1]], names.filter(fresh), places[fresh] if columnar else None, **details
-    )
-
-
-def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Order the rows, and find where in that order each transaction starts. No order means as they are."""
-    in_order = bool((ticks[1:] >= ticks[:-1]).all())
-    order = np.empty(0, np.int64) if in_order else np.argsort(ticks, kind="stable")
-    if groups is None:
-        return order, np.arange(len(ticks) + 1)
-    keys = groups if in_order else groups[order]
-    if groups is not ticks and (keys[1:] < keys[:-1]).any():
-        keys = pc.dictionary_encode(pa.array(keys)).indices.to_numpy()  # numbered as they first appear
-        together = np.argsort(keys, kind="stable")
-        order, keys = together if in_order else order[together], keys[together]
-    return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
-
-
-@kernel
-def _mark(codes: Any, used: Any) -> None:
-    for code in codes:
-        used[code] = True
-
-
-@kernel
-def _gather(arrays: Any, width: int) -> None:
-    starts, raw, _, order, bounds, offsets, codes = spans(arrays)
-    renamed = arrays[2]
-    last_seen = np.full(len(renamed), -1, np.int32)
-    offsets[0] = used = 0
-    for transaction in range(len(bounds) - 1):
-        last_seen[-1] = transaction  # so that -1 is always a repeat
-        for place in range(bounds[transaction], bounds[transaction + 1]):
-            row = order[place] if len(order) else place
-            for at in range(row * width if width else starts[row], (row + 1) * width if width else starts[row + 1]):
-                codes[used] = code = renamed[raw[at]]
-                used += last_seen[code] != transaction
-                last_seen[code] = transaction
-        offsets[transaction + 1] = used

@@ -120,11 +120,9 @@ class Machine:
         return first and chain([first], outcomes)
 
     def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
-        threads, tasks = Threads(self.threads), work.tasks()
-        try:
-            yield from spread(work.on_cpu, tasks, query, threads) if tasks else ()
-        finally:
-            threads.close()
+        if tasks := work.tasks():
+            with Threads(self.threads) as threads:
+                yield from spread(work.on_cpu, tasks, query, threads)
 
     def _outlasts_head_start(self, outcomes: Iterator[Outcome], early: list[Outcome]) -> bool:
         size, deadline = 0, None

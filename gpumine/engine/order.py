@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,44 +33,46 @@ def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
         for target, column in zip(whole[2:], part[2:], strict=True):
             target[start:stop] = column
 
-    side_by_side(put, list(range(len(parts))), threads if whole.count > _THREADED_ROWS else 1)
+    side_by_side(put, range(len(parts)), threads if whole.count > _THREADED_ROWS else 1)
     return whole
+
+
+class _Key(NamedTuple):
+    """How a sort key is packed: falling strength, length, a code of the first items, and the row number."""
+
+    strongest: int
+    length_bits: int
+    code_bits: int  # negative if even the length has to lose some
+    index_bits: int
+    item_bits: int
+    as_set: bool  # the code has a bit for each item in use, rather than a few items in full
+    places: np.ndarray  # each item's number among those in use
 
 
 def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> np.ndarray:
     """Order rows by falling `strength` (under 2**31), then by length, then by their items.
 
-    One machine word for each row holds its strength, its length, as much of its items as fits,
-    and its number. NumPy sorts those with vector instructions, which leaves few ties to compare.
-    `sets` says that the items of each row rise.
+    NumPy sorts one machine word for each row with vector instructions, which leaves few ties to
+    compare. `sets` says that the items of each row rise.
     """
     if rows.count < 2:
         return np.arange(rows.count)
-    threads = min(threads, rows.count // _THREADED_ROWS + 1)
+    shares = min(threads, rows.count // _THREADED_ROWS + 1)
     in_use = np.zeros(int(rows.items.max()) + 1, np.uint8)
-    side_by_side(lambda items: _mark(items, in_use), np.array_split(rows.items, threads), threads)
+    side_by_side(lambda items: _mark(items, in_use), np.array_split(rows.items, shares), threads)
     places = np.cumsum(in_use, dtype=np.int64) - 1
-    strongest, index_bits, length_bits = (
-        int(strength.max()),
-        rows.count.bit_length(),
-        int(np.diff(rows.offsets).max()).bit_length(),
-    )
-    spare = 63 - index_bits - length_bits - (strongest - int(strength.min())).bit_length()
-    # Where items are sets, a bit for each says more than a few of them in full.
-    item_bits = 0 if sets and places[-1] < 64 and spare > 0 else max(1, int(places[-1]).bit_length())
-    places = places if item_bits else (1 << spare - 1) >> places.clip(0)
-    keys, layout = empty(rows.count, np.int64), (strongest, length_bits, spare, item_bits, index_bits)
-    cuts = np.linspace(0, rows.count, threads + 1).astype(int)
-    side_by_side(
-        lambda part: _make_keys(rows, strength, places, layout, *part, keys), list(pairwise(cuts.tolist())), threads
-    )
+    strongest, index_bits = int(strength.max()), rows.count.bit_length()
+    length_bits = int(np.diff(rows.offsets).max()).bit_length()
+    code_bits = 63 - index_bits - length_bits - (strongest - int(strength.min())).bit_length()
+    as_set = bool(sets and places[-1] < 64 and code_bits > 0)
+    key = _Key(strongest, length_bits, code_bits, index_bits, max(1, int(places[-1]).bit_length()), as_set, places)
+
+    keys, cuts = empty(rows.count, np.int64), np.arange(shares + 1) * rows.count // shares
+    side_by_side(lambda cut: _make_keys(rows, strength, key, *cut, keys), pairwise(cuts), threads)
     keys.sort()
     cuts[:-1] = np.searchsorted(keys, keys[cuts[:-1]] >> index_bits << index_bits)  # between runs of ties
-    side_by_side(
-        lambda part: _break_ties(rows, strength, index_bits, part, np.empty_like(part)),
-        np.split(keys, cuts[1:-1]),
-        threads,
-    )
+    runs = np.split(keys, cuts[1:-1])
+    side_by_side(lambda part: _break_ties(rows, strength, key, part, empty(len(part), np.int64)), runs, threads)
     return keys
 
 
@@ -89,28 +91,36 @@ def _mark(items: Any, in_use: Any) -> None:
             in_use[np.uint32(item)] = 1
 
 
+@helper
+def _code(rows: Any, key: Any, row: int, skip: int, bits: int) -> int:
+    """Pack as many of a row's items after the first `skip` as fit in some bits."""
+    start, code = rows.offsets[row] + skip, 0
+    for at in range(start, min(rows.offsets[row + 1], start + bits // key.item_bits)):
+        bits -= key.item_bits
+        code |= key.places[rows.items[at]] << bits
+    return code
+
+
 @kernel
-def _make_keys(arrays: Any, strength: Any, all_places: Any, layout: Any, first: int, last: int, keys: Any) -> None:
-    rows, places = spans(arrays), spans(all_places)
-    strongest, length_bits, spare, item_bits, index_bits = layout
+def _make_keys(arrays: Any, strength: Any, packing: Any, first: int, last: int, keys: Any) -> None:
+    rows, key = spans(arrays), spans(packing)
     for row in range(first, last):
-        start, stop = rows.offsets[row], rows.offsets[row + 1]
-        key = (strongest - strength[row]) << length_bits | (stop - start)
-        if item_bits:
-            code, left = 0, spare
-            for at in range(start, min(stop, start + spare // item_bits)):
-                left -= item_bits
-                code |= places[rows.items[at]] << left
+        start, stop, bits = rows.offsets[row], rows.offsets[row + 1], key.code_bits
+        if key.as_set:
+            code = (1 << bits) - 1
+            for at in range(start, stop):
+                code -= (1 << bits - 1) >> key.places[rows.items[at]]
         else:
-            code, at = (1 << spare) - 1, start
-            while at < stop and places[rows.items[at]]:
-                code -= places[rows.items[at]]
-                at += 1
-        keys[row] = (key << spare | code if spare > 0 else key >> -spare) << index_bits | row
+            code = _code(rows, key, row, 0, bits)
+        lead = (key.strongest - strength[row]) << key.length_bits | (stop - start)
+        keys[row] = (lead << bits | code if bits > 0 else lead >> -bits) << key.index_bits | row
 
 
 @helper
-def _precedes(rows: Any, strength: Any, a: int, b: int) -> bool:
+def _precedes(rows: Any, strength: Any, index_bits: int, key_a: int, key_b: int) -> bool:
+    if (key_a ^ key_b) >> index_bits:
+        return key_a < key_b
+    a, b = key_a & (1 << index_bits) - 1, key_b & (1 << index_bits) - 1
     start_a, start_b = rows.offsets[a], rows.offsets[b]
     length_a, length_b = rows.offsets[a + 1] - start_a, rows.offsets[b + 1] - start_b
     if strength[a] != strength[b] or length_a != length_b:
@@ -122,30 +132,35 @@ def _precedes(rows: Any, strength: Any, a: int, b: int) -> bool:
 
 
 @kernel
-def _break_ties(arrays: Any, strength: Any, index_bits: int, all_keys: Any, scratch: Any) -> None:
-    """Turn sorted keys into row numbers, merge-sorting each run of equal keys."""
-    rows, keys, spare = spans(arrays), spans(all_keys), spans(scratch)
+def _break_ties(arrays: Any, strength: Any, packing: Any, all_keys: Any, scratch: Any) -> None:
+    """Turn sorted keys into row numbers. Each run of equal keys gets keys of its next items, and a merge sort."""
+    rows, key, keys, spare = spans(arrays), spans(packing), spans(all_keys), spans(scratch)
+    index_bits, row_mask = key.index_bits, (1 << key.index_bits) - 1
+    known = 0 if key.as_set else key.code_bits // key.item_bits
     start = 0
     while start < len(keys):
-        stop, shared = start, keys[start] >> index_bits
-        while stop < len(keys) and keys[stop] >> index_bits == shared:
-            keys[stop] &= (1 << index_bits) - 1
+        stop = start + 1
+        while stop < len(keys) and keys[stop] >> index_bits == keys[start] >> index_bits:
             stop += 1
+        for at in range(start, stop if stop - start > 2 and known >= 0 else start):
+            row = keys[at] & row_mask
+            keys[at] = _code(rows, key, row, known, 63 - index_bits) << index_bits | row
         width = 1
         while width < stop - start:
             for low in range(start, stop - width, 2 * width):
                 left, right, high = 0, low + width, min(stop, low + 2 * width)
-                if _precedes(rows, strength, keys[right - 1], keys[right]):
+                if _precedes(rows, strength, index_bits, keys[right - 1], keys[right]):
                     continue
-                for at in range(width):
-                    spare[at] = keys[low + at]
+                copy_short(keys[low:], spare, width)
                 while left < width:
-                    from_left = right == high or _precedes(rows, strength, spare[left], keys[right])
+                    from_left = right == high or _precedes(rows, strength, index_bits, spare[left], keys[right])
                     keys[left + right - width] = spare[left] if from_left else keys[right]
                     left += from_left
                     right += 1 - from_left
             width *= 2
         start = stop
+    for at in range(len(keys)):
+        keys[at] &= row_mask
 
 
 @kernel

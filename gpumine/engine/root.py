@@ -1,15 +1,16 @@
 """The root of the search tree: the items worth searching, laid out once for every thread."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gpumine.engine.gaps import Plan, empty_plan, fill_plan
-from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.gaps import Plan, empty_plan
+from gpumine.engine.jit import helper
+from gpumine.engine.layout import empty_block, measure_items, pack, transpose
 from gpumine.engine.memory import empty
 from gpumine.engine.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Problem, Query, Transactions
-from gpumine.engine.simd import BLOCK, aligned
+from gpumine.engine.simd import BLOCK, HALVES, aligned
 
 # A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
 # `start` is where its list begins.
@@ -26,7 +27,7 @@ class Matrix(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """The transactions with ranks for items, and the rows in which each rank occurs."""
+    """The transactions with falling ranks for items, and the rows in which each rank occurs."""
 
     times: np.ndarray
     offsets: np.ndarray
@@ -63,7 +64,9 @@ class Root:
         self.period = span if problem.period is None else min(problem.period, span)
         self.rows = rows_with(data, problem.containing)
         support, score = np.zeros((2, data.n_items), np.int32)
-        _measure_items(data, self.rows, self.period, self.period >= span, support, score)
+        if len(self.rows):
+            measures = (support, score, np.empty(data.n_items, np.int64))
+            measure_items(data, self.rows, self.period, empty_block(data.n_items), measures)
         self._times = data.times[self.rows] if problem.containing else data.times
         self.score = int(np.count_nonzero(np.diff(self._times) <= self.period))
         self.exists = len(self.rows) > 0 and self.score >= query.min_score
@@ -104,15 +107,15 @@ class Root:
     def matrix(self) -> Matrix:
         bits = aligned(len(self.items) * self.words)
         matrix = Matrix(bits, self.items, self.rows, empty_plan(len(self.rows)))
-        _pack(self.problem.data, self._times, self._ranks(), self.period, matrix)
+        pack(self.problem.data, self._times, self._ranks(), self.period, matrix)
         return matrix
 
     @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
-        ranks, occurrences = empty(self.events + 1, np.int32), empty(self.events, np.int32)
-        lists = Lists(data.times, np.empty_like(data.offsets), ranks, self.items, occurrences, self.period)
-        _transpose(data, self.rows, self._ranks(), self.entries["start"].copy(), lists)
+        ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
+        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.period)
+        transpose(data, self.rows, (self._ranks(), self.entries["start"].copy()), empty_block(data.n_items), lists)
         return lists
 
     def _ranks(self) -> np.ndarray:
@@ -137,54 +140,3 @@ def rows_with(data: Transactions, items: tuple[int, ...]) -> np.ndarray:
     named[list(items)] = True
     rows = np.searchsorted(data.offsets, np.flatnonzero(named[data.items]), "right") - 1
     return np.flatnonzero(np.bincount(rows) == len(items)).astype(np.int32)
-
-
-@kernel
-def _measure_items(data: Any, rows: Any, period: int, whole: bool, support: Any, score: Any) -> None:
-    last = np.empty(len(support), np.int64)
-    times, offsets, items, _ = spans(data)
-    for row in rows:
-        now = times[row]
-        for at in range(offsets[row], offsets[row + 1]):
-            item = np.uint32(items[at])
-            if not whole:
-                score[item] += (support[item] > 0) & (now - last[item] <= period)
-                last[item] = now
-            support[item] += 1
-    if whole:
-        for index in range(len(support)):
-            score[index] = support[index] - 1
-
-
-@kernel
-def _pack(data: Any, times: Any, ranks: Any, period: int, matrix: Any) -> None:
-    _, offsets, items, _ = spans(data)
-    bits, kept, rows, plan = spans(matrix)
-    fill_plan(plan, spans(times), len(rows), times[-1] - times[0], period)
-    words = plan.shape[0].words
-    gathered = np.zeros(len(kept) + 1, np.int64)  # one word of every bitmap, in the fastest cache
-    for first in range(0, len(rows), 64):
-        for bit in range(min(64, len(rows) - first)):
-            row = rows[first + bit]
-            for at in range(offsets[row], offsets[row + 1]):
-                gathered[np.uint32(ranks[np.uint32(items[at])])] |= 1 << bit
-        for rank in range(len(kept)):
-            bits[rank * words + first // 64] = gathered[rank]
-            gathered[rank] = 0
-
-
-@kernel
-def _transpose(data: Any, rows: Any, ranks: Any, cursors: Any, lists: Any) -> None:
-    _, offsets, items, _ = spans(data)
-    out = spans(lists)
-    used = 0
-    for row in rows:
-        out.offsets[row] = start = used
-        for at in range(offsets[row], offsets[row + 1]):
-            out.ranks[used] = rank = ranks[np.uint32(items[at])]
-            used += rank < len(cursors)
-        out.offsets[row + 1] = used
-        for at in range(start, used):
-            slot = np.uint32(out.ranks[at])
-            out.occurrences[cursors[slot]] = row
-            cursors[slot] += 1

@@ -93,40 +93,54 @@ class Piece(NamedTuple):
     query: Query
     counts: np.ndarray  # how many rows to take from each group
     skip: int  # rows of the first group that belong to earlier pieces
+    rows: int
+    items: int  # at most
+    widest: int  # the most codes in a group
 
     def expand(self) -> Rows:
         """List each group's itemsets, shortest first and then in the order of their items."""
-        heads = self.groups.heads
-        widest = heads["required"] + heads["optional"]
-        rows = empty_rows(int(self.counts.sum()), int(self.counts @ np.minimum(widest, self.query.max_length)))
-        scratch = np.empty((4, int(widest.max()) + 32), np.int32)
+        heads, codes, _ = self.groups
+        rows, scratch = empty_rows(self.rows, self.items), np.empty((4, self.widest + 32), np.int32)
         chosen = _unrank(int(heads[0]["required"]), int(heads[0]["optional"]), self.query, self.skip)
         scratch[0, : len(chosen)] = chosen
-        _expand(heads, self.groups.codes, self.counts, self.query.min_length, len(chosen), tuple(scratch), rows)
+        _expand(heads, codes, self.counts, self.query.min_length, len(chosen), tuple(scratch), rows)
         return rows._replace(items=rows.items[: rows.offsets[-1]])
 
 
 def pieces(groups: Groups, query: Query, most: np.ndarray | None = None) -> Iterator[Piece]:
     """Cut the listing of some groups into pieces, with at most `most` rows from each group."""
-    counts, wide = _counts(groups.heads, query)
+    heads, codes, _ = groups
+    counts, wide = _counts(heads, query)
     for index, rows in wide.items():
         counts[index] = min(rows, 2**62)
     if most is not None:
         np.minimum(counts, most, out=counts)
-    widths = groups.heads["required"] + groups.heads["optional"]
-    code_ends, item_ends = np.cumsum(widths), np.cumsum(counts * np.minimum(widths, query.max_length))
-    start = 0
-    while start < len(counts):
-        done, first_code = (item_ends[start - 1], code_ends[start - 1]) if start else (0, 0)
-        stop = max(start + 1, int(np.searchsorted(item_ends, done + PIECE_ITEMS, "right")))
-        part = Groups(groups.heads[start:stop], groups.codes[first_code : code_ends[stop - 1]])
-        if item_ends[stop - 1] - done > PIECE_ITEMS:  # one group that needs several pieces
-            step, rows = max(1, PIECE_ITEMS // min(int(widths[start]), query.max_length)), int(counts[start])
+    while len(heads):
+        taken, used, rows, items, widest = _next_piece(heads, counts, query.max_length, PIECE_ITEMS)
+        part = Groups(heads[:taken], codes)
+        if items > PIECE_ITEMS:  # one group that needs several pieces
+            longest = min(widest, query.max_length)
+            step = max(1, PIECE_ITEMS // longest)
             for skip in range(0, rows, step):
-                yield Piece(part, query, np.array([min(step, rows - skip)]), skip)
-        elif item_ends[stop - 1] > done:
-            yield Piece(part, query, counts[start:stop], 0)
-        start = stop
+                some = min(step, rows - skip)
+                yield Piece(part, query, np.array([some]), skip, some, some * longest, widest)
+        elif rows:
+            yield Piece(part, query, counts, 0, rows, items, widest)
+        heads, counts, codes = heads[taken:], counts[taken:], codes[used:]
+
+
+@kernel
+def _next_piece(heads: Any, counts: Any, max_length: int, room: int) -> tuple[int, int, int, int, int]:
+    """Take the groups that fit, or the first alone. Gives their number, codes, rows, items and greatest width."""
+    taken = codes = rows = items = widest = 0
+    while taken < len(heads):
+        width = heads[taken].required + heads[taken].optional
+        more = min(counts[taken], room + 1) * min(width, max_length)
+        if taken and items + more > room:
+            break
+        codes, rows, items, widest = codes + width, rows + counts[taken], items + more, max(widest, width)
+        taken += 1
+    return taken, codes, rows, items, widest
 
 
 def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:

@@ -18,6 +18,7 @@ from gpumine.engine.jit import address, helper, operation
 
 LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
+HALVES = 2 * LANES  # int32s in a vector
 
 _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _VECTOR = ir.VectorType(_WORD, LANES)
@@ -179,6 +180,20 @@ def occupied(_: Any, value: Any) -> Any:
         return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _WORD)
 
     return types.int64(vector), generate
+
+
+@intrinsic
+def exceeding(_: Any, value: Any, limit: Any) -> Any:
+    """Set one bit for each of the vector's int32s that is above `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(_INDEX, HALVES)
+        single = builder.insert_element(halves(None), args[1], _INDEX(0))
+        limits = builder.shuffle_vector(single, single, halves(None))
+        flags = builder.icmp_signed(">", builder.bitcast(args[0], halves), limits)
+        return builder.zext(builder.bitcast(flags, ir.IntType(HALVES)), _WORD)
+
+    return types.int64(vector, types.int32), generate
 
 
 @intrinsic

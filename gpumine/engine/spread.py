@@ -9,8 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,11 +51,17 @@ class Threads:
 
     def __init__(self, count: int) -> None:
         self.count, self._started = count, False
-        self._pool = ThreadPoolExecutor(count, thread_name_prefix="gpumine")
+        self.pool = ThreadPoolExecutor(count, thread_name_prefix="gpumine")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.shutdown(wait=False, cancel_futures=True)
 
     def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]":
         if self.count > 1 and self._started:
-            return self._pool.submit(job.run, task, query, seconds, split)
+            return self.pool.submit(job.run, task, query, seconds, split)
         done: Future[Outcome] = Future()
         self._started = True
         done.set_result(job.run(task, query, max(seconds, FIRST_SLICE), split and self.count > 1))
@@ -62,9 +69,6 @@ class Threads:
 
     def take(self, finished: "SimpleQueue[Future[Outcome]]") -> Outcome:
         return finished.get().result()
-
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
@@ -92,29 +96,21 @@ def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Wo
 
 
 def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> Iterator[R]:
-    """Map on threads, with a bounded number of results ahead of the consumer."""
-    if threads == 1 or (isinstance(values, list) and len(values) < 2):
-        yield from map(function, values)
+    """Map on threads, with a bounded number of results ahead of the consumer. One value needs no thread."""
+    values = iter(values)
+    first = list(islice(values, 2 * (threads > 1)))
+    if len(first) < 2:
+        yield from map(function, chain(first, values))
         return
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="gpumine")
     ahead: deque[Future[R]] = deque()
-    try:
-        for value in values:
-            ahead.append(pool.submit(function, value))
+    with Threads(threads) as workers:
+        for value in chain(first, values):
+            ahead.append(workers.pool.submit(function, value))
             if len(ahead) >= 2 * threads:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def side_by_side(function: Callable[[T], R], values: list[T], threads: int) -> list[R]:
-    """Map on threads, where all the results are wanted at once."""
-    if threads == 1 or len(values) < 2:
-        return list(map(function, values))
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="gpumine")
-    try:
-        return list(pool.map(function, values))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def side_by_side(function: Callable[[T], R], values: Iterable[T], threads: int) -> list[R]:
+    return list(in_order(function, values, threads))

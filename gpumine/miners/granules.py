@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gpumine.assembly import assemble, cells_in
 from gpumine.clock import Clock, Stamps, joined
-from gpumine.database import Database, assemble
+from gpumine.database import Database
 from gpumine.engine.seasons import instances
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.readers.intervals import Intervals
@@ -98,7 +99,7 @@ def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.A
         raise InputError("every row has the same timestamp, so there is no sampling step; check --time")
     rows = replace(database, stamps=stamps)
     if not np.diff(stamps.ticks).all():
-        rows = assemble(stamps, database.cells, stamps.ticks)
+        rows = assemble(stamps, cells_in(database), stamps.ticks)
     data, months = rows.transactions, natural_steps(rows.stamps)
     if months.monthly:  # a reading stands for its months, however long they are
         index = months.index(rows.stamps)

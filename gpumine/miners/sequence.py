@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpumine import thresholds
+from gpumine.assembly import assemble, cells_in
 from gpumine.clock import Stamps
-from gpumine.database import Database, assemble
+from gpumine.database import Database
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.run import Run, Unread
 from gpumine.readers.memory import read_symbols
@@ -54,7 +55,7 @@ class Sequence:
         if self.length < 2:
             raise InputError(f"all the data lies in one step of {self.steps}; give a shorter --step, or check --time")
         distinct = (index[1:] > index[:-1]).all()
-        self.data = (database if distinct else assemble(Stamps(index), database.cells, index)).transactions
+        self.data = (database if distinct else assemble(Stamps(index), cells_in(database), index)).transactions
         if distinct:
             self.data = self.data._replace(times=index)
         run.say("steps", f"{self.length:,} of {self.steps}")

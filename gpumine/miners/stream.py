@@ -1,11 +1,15 @@
 """Rare partial periodic patterns in a sliding window (Upadhya et al., R3PStreamSW)."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from gpumine.engine.answers import Answer, Sorted
+from gpumine.engine.machine import Machine
 from gpumine.engine.rows import empty_rows
+from gpumine.engine.spread import in_order
 from gpumine.errors import OptionError
 from gpumine.miners.periodic import Posed, Question
 from gpumine.miners.run import Run
@@ -16,6 +20,8 @@ from gpumine.results.terminal import print_table
 from gpumine.results.windows import Changes, Window
 from gpumine.thresholds import Threshold
 from gpumine.wording import counted
+
+_QUICK_SECONDS = 0.1  # of one thread
 
 
 def stream(
@@ -60,21 +66,28 @@ def stream(
     return _Stream(run, question, changes).answers(slider, Feed(data, reading, slider))
 
 
+class _Mined(NamedTuple):
+    span: Span
+    posed: Posed | None
+    answer: Answer | int
+
+
 class _Stream:
     def __init__(self, run: Run, question: Question, changes: bool) -> None:
         self._run, self._question, self._changes = run, question, changes
         self._posed: Posed | None = None
         self._last: Any = None
+        self._counting, self._quick = run.counting and not changes, False
 
     def answers(self, slider: Slider, feed: Feed) -> Iterator[Any]:
         run, rows, append = self._run, 0, None
         with run, ExitStack() as files:
-            for number, span in enumerate(slider.windows(feed), 1):
+            for number, mined in enumerate(self._mined(slider.bursts(feed)), 1):
                 if number == 1 and feed.notes:  # now, since the stream may never end
                     for note in feed.notes:
                         run.say("note", note)
                     run.summarise()
-                found = self._mine(span, number)
+                span, found = mined.span, self._named(mined, number)
                 size = found if isinstance(found, int) else len(found)
                 rows += size
                 if run.counting:
@@ -92,16 +105,50 @@ class _Stream:
             run.draw(self._last)
             run.summarise()
 
-    def _mine(self, span: Span, number: int) -> Any:
-        run, database = self._run, span.transactions
-        posed = None
-        if len(database) and database.has(self._question.containing):
-            posed = self._posed = Posed(self._question, database)
-        if run.counting and not self._changes:
-            return posed.count(run.machine) if posed else 0
-        answer: Answer = posed.answer(run.machine, run.limit) if posed else Sorted(empty_rows(0, 0))
+    def _mined(self, bursts: Iterable[Iterator[Span]]) -> Iterator[_Mined]:
+        """Mine quick windows side by side, a thread each, and give a slow one the whole machine."""
+        machine = self._run.machine
+        for burst in bursts:
+            first = list(islice(burst, 2))
+            shared = len(first) > 1 and machine.threads > 1 and machine.device != "cuda"
+            spans = chain(first, burst)
+            for each in in_order(self._attempt, spans, machine.threads) if shared else spans:
+                yield each if isinstance(each, _Mined) else self._mine_alone(each)
+
+    def _mine_alone(self, span: Span) -> _Mined:
+        machine, started = self._run.machine, time.perf_counter()
+        mined = self._mine(span, machine)
+        self._quick = 2 * (time.perf_counter() - started) < _QUICK_SECONDS
+        return mined
+
+    def _attempt(self, span: Span) -> _Mined | Span:
+        """Mine a window on one thread, or hand it back if that proves slow."""
+        deadline = time.perf_counter() + _QUICK_SECONDS
+
+        def watch(_: float) -> None:
+            if time.perf_counter() > deadline:
+                raise TimeoutError
+
+        try:
+            return self._mine(span, Machine("cpu", progress=watch)) if self._quick else span
+        except TimeoutError:
+            self._quick = False
+            return span
+
+    def _mine(self, span: Span, machine: Machine) -> _Mined:
+        database = span.transactions
+        if not (len(database) and database.has(self._question.containing)):
+            return _Mined(span, None, 0 if self._counting else Sorted(empty_rows(0, 0)))
+        posed = Posed(self._question, database)
+        return _Mined(span, posed, posed.count(machine) if self._counting else posed.answer(machine, self._run.limit))
+
+    def _named(self, mined: _Mined, number: int) -> Any:
+        (span, posed, answer), run = mined, self._run
+        self._posed = posed or self._posed
+        if isinstance(answer, int):
+            return answer
         place = (number, span.first_row, span.last_row)
-        found = Window(database, answer, run.machine.threads, posed.period if posed else 0, place)
+        found = Window(span.transactions, answer, run.machine.threads, posed.period if posed else 0, place)
         self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
         self._last.ran_on = run.machine.used
         self._last.describe = lambda: f"{_heading(span, number)}: {posed or 'nothing to mine'}"

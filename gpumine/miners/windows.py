@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpumine import thresholds
-from gpumine.clock import Clock, Stamps, joined
-from gpumine.database import Database, assemble, stacked
+from gpumine.assembly import concatenated
+from gpumine.clock import Clock, Stamps
+from gpumine.database import Database
 from gpumine.readers.arrivals import Arrival
 from gpumine.steps import steps_of
 
@@ -70,11 +71,11 @@ class Slider:
     def closed_by(self, first: Arrival) -> bool:
         return next(deepcopy(self)._slide(first), None) is not None
 
-    def windows(self, arrivals: Iterable[Arrival]) -> Iterator[Span]:
-        for arrival in arrivals:
-            yield from self._slide(arrival)
+    def bursts(self, arrivals: Iterable[Arrival]) -> Iterator[Iterator[Span]]:
+        """Give the windows that each arrival closes. Those of one burst need no more input."""
+        yield from map(self._slide, arrivals)
         if self._arrived > self._mined:
-            yield self._span(self._arrived)
+            yield iter([self._span(self._arrived)])
 
     def _slide(self, arrival: Arrival) -> Iterator[Span]:
         transactions, latest = arrival
@@ -122,8 +123,7 @@ class Slider:
 
     def _merged(self) -> Database:
         if len(self._queue) > 1:
-            stamps, cells = joined([part.stamps for part in self._queue]), stacked([part.cells for part in self._queue])
-            self._queue = deque([assemble(stamps, cells)])
+            self._queue = deque([concatenated(self._queue)])
         return self._queue[0]
 
     def _rows_by(self, second: Fraction, side: Any = "right") -> int:

@@ -9,8 +9,9 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
+from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps, numbered
-from gpumine.database import Cells, Database, assemble
+from gpumine.database import Database
 from gpumine.errors import InputError, OptionError
 from gpumine.readers.baskets import BasketReader
 from gpumine.readers.delimited import DelimitedFile

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpumine.assembly import Cells, assemble, cells_in, stacked
 from gpumine.clock import Stamps, joined
-from gpumine.database import Cells, Database, assemble, stacked
+from gpumine.database import Database
 from gpumine.errors import InputError
 from gpumine.readers import pooled, python_rows
 from gpumine.readers.baskets import BasketReader
@@ -97,7 +98,7 @@ class Assembler:
         if not self._options.resample:
             return Arrival(assemble(stamps, cells), self.latest)
         if self._held:
-            stamps, cells = joined([self._held.stamps, stamps]), stacked([self._held.cells, cells])
+            stamps, cells = joined([self._held.stamps, stamps]), stacked([cells_in(self._held), cells])
         return self._hold_last(pooled(stamps, cells, self._resampler, []))
 
     def _hold_last(self, rows: Database) -> Arrival:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumine.assembly import Cells, stacked
 from gpumine.clock import Stamps, numbered
-from gpumine.database import Cells, stacked
 from gpumine.errors import InputError, OptionError
 from gpumine.readers.columns import unnamed_layout
 from gpumine.readers.dates import is_date, is_time_of_day

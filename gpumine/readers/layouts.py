@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps, numbered
-from gpumine.database import Cells, Database, assemble
+from gpumine.database import Database
 from gpumine.errors import InputError
 from gpumine.readers.columns import time_columns, unnamed_layout
 from gpumine.readers.memory import check_yes_or_no, true_cells

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps, numbered
-from gpumine.database import Cells, Database, assemble, item_name
+from gpumine.database import Database, item_name
 from gpumine.engine.jit import kernel, spans
 from gpumine.engine.memory import empty
 from gpumine.errors import InputError

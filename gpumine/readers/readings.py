@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpumine.database import Cells
+from gpumine.assembly import Cells
 from gpumine.errors import OptionError, flag
 from gpumine.readers.memory import true_cells
 from gpumine.readers.options import ReadOptions, cutoff

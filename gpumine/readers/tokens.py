@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.database import Cells
+from gpumine.assembly import Cells
 from gpumine.engine.jit import helper, kernel, spans
 from gpumine.engine.memory import empty
 from gpumine.engine.simd import load_word, shift_right, trailing_zeros

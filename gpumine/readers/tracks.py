@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.database import Cells
+from gpumine.assembly import Cells
 from gpumine.errors import InputError, OptionError
 from gpumine.readers.files import File
 from gpumine.readers.times import Where

@@ -47,7 +47,7 @@ class CpuJob:
         shift, budget = self._root.problem.shift, int(seconds * EFFORT_PER_SECOND)
         cursor = np.array(task.cursor, np.int64)
         status = search(work, self._lists, query, shift, cursor, task.base, task.stop, budget)
-        depth, heads, codes, tally, _ = work.progress[0].item()
+        depth, heads, codes, tally, *_ = work.progress[0].item()
         if depth < 0:
             outcome = Outcome(NO_GROUPS, [task], 0.0)
         else:

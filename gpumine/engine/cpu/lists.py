@@ -6,7 +6,7 @@ from gpumine.engine.cpu.workspace import BITS, DONE, LISTED, LISTS
 from gpumine.engine.gaps import fill_plan
 from gpumine.engine.jit import helper
 from gpumine.engine.root import compiled_prefers_bitmaps
-from gpumine.engine.simd import prefetch
+from gpumine.engine.simd import HALVES, exceeding, load, prefetch, splat, store, trailing_zeros
 
 
 @helper
@@ -28,48 +28,74 @@ def sort_entries(entries: Any, start: int, stop: int, weight: int) -> None:
 
 @helper
 def deliver(work: Any, data: Any, parent: Any, rows: Any, columns: int, above: int, min_score: int) -> Any:
-    """Measure every rank over `above` in some rows, and append those that pass, in rank order.
+    """Measure every rank over `above` in some rows, and append those that pass; if it is all ranks, in order.
 
-    Gives the end of the new entries and the number of sightings, which `lay_out` reads again.
+    Gives the end of the new entries, how many sightings it made, and how many it kept for `lay_out`.
     """
-    sightings, counters, entries = work.sightings, work.counters, work.entries
-    seen, span = 0, data.times[rows[columns - 1]] - data.times[rows[0]]
-    whole = span <= data.period
-    for column in range(columns):
-        row, soon, later = rows[column], rows[min(column + 8, columns - 1)], rows[min(column + 20, columns - 1)]
-        prefetch(data.offsets, later)
-        prefetch(data.ranks, data.offsets[soon])
-        prefetch(data.ranks, data.offsets[soon + 1])
-        if not whole:
-            prefetch(data.times, later)
-            work.times[column] = data.times[row]
-        for at in range(data.offsets[row], data.offsets[row + 1]):
-            rank = data.ranks[at]
-            sightings[seen].rank, sightings[seen].column = rank, column
-            seen += rank > above
-    touched = 0
-    for at in range(seen):
-        work.touched[touched] = rank = sightings[at].rank
-        counter = counters[rank]
-        known = counter.support > 0
-        touched += 1 - known
-        counter.support += 1
-        if not whole:
-            now = work.times[sightings[at].column]
-            counter.score += known & (now - counter.last <= data.period)
+    counters, entries = work.counters, work.entries
+    seen = _sight(work, data, rows, columns, above)
+    # Counts start from a base that rises with each node, so they never need clearing.
+    base = work.progress[0].base
+    work.progress[0].base += columns
+    frequent, kept = _keep_frequent(work, seen, base, base + min_score + 1)
+    latest = data.times[rows[columns - 1]]
+    whole = latest - data.times[rows[0]] <= data.period
+    if frequent and not whole:
+        for column in range(columns):
+            work.times[column] = data.times[rows[column]]
+        for at in range(frequent):  # a first occurrence will seem periodic
+            counters[work.frequent[at]].score, counters[work.frequent[at]].last = -1, latest
+        for at in range(kept):
+            counter, now = counters[work.seen_ranks[at]], work.times[work.seen_columns[at]]
+            counter.score += now - counter.last <= data.period
             counter.last = now
     end = parent.end
-    for at in range(touched):
-        rank = work.touched[at]
-        counter = counters[rank]
-        support, score = counter.support, counter.support - 1 if whole else counter.score
-        counter.support, counter.score, counter.last = 0, 0, -1
+    for at in range(frequent):
+        rank = work.frequent[at]
+        support = work.counts[rank] - base
+        score = support - 1 if whole else counters[rank].score
+        counters[rank].last = -1
         # A rank in every row that the parent doesn't list is already part of the itemset.
         if score >= min_score and (support < columns or _lists(entries, parent, rank)):
             entries[end].slot, entries[end].support, entries[end].score = rank, support, score
             end += 1
-    sort_entries(entries, parent.end, end, 0)
-    return end, seen
+    if above < 0:
+        sort_entries(entries, parent.end, end, 0)
+    return end, seen, kept
+
+
+@helper
+def _sight(work: Any, data: Any, rows: Any, columns: int, above: int) -> int:
+    """Copy out the ranks over `above`, which begin their rows, each with its column."""
+    seen = 0
+    for column in range(columns):
+        prefetch(data.offsets, rows[min(column + 40, columns - 1)])
+        prefetch(data.ranks, data.offsets[rows[min(column + 16, columns - 1)]])
+        at, stop = data.offsets[rows[column]], data.offsets[rows[column] + 1]
+        taken = HALVES
+        while taken == HALVES:
+            ranks = load(data.ranks, at)
+            store(work.seen_ranks, seen, ranks)
+            store(work.seen_columns, seen, splat(column << 32 | column))
+            taken = min(trailing_zeros(~exceeding(ranks, above)), stop - at)
+            seen, at = seen + taken, at + HALVES
+    return seen
+
+
+@helper
+def _keep_frequent(work: Any, seen: int, base: int, enough: int) -> tuple[int, int]:
+    """List the ranks whose count reaches `enough`, and drop the sightings of the rest."""
+    counts, ranks, columns = work.counts, work.seen_ranks, work.seen_columns
+    frequent = kept = 0
+    for at in range(seen):
+        work.frequent[frequent] = rank = ranks[at]
+        counts[rank] = count = max(counts[rank], base) + 1
+        frequent += count == enough
+    for at in range(seen if frequent else 0):
+        ranks[kept] = rank = ranks[at]
+        columns[kept] = columns[at]
+        kept += counts[rank] >= enough
+    return frequent, kept
 
 
 @helper
@@ -87,7 +113,6 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
     entries, counters, matrix = work.entries, work.counters, work.matrix
     count, events = node.end - node.begin, 0
     for index in range(node.begin, node.end):
-        entries[index].start = events
         events += entries[index].support
     packed = compiled_prefers_bitmaps(count, columns, events)
     words = (columns + 511) // 512 * 8
@@ -95,16 +120,22 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
         return BITS
     if not packed and node.lists + events > len(work.lists):
         return LISTS
+    if not packed:
+        sort_entries(entries, node.begin, node.end, 0)
 
-    # While this runs, a counter's `last` says where its rank's next sighting goes.
+    # A counter's `last` now says where its rank's next sighting goes, or is -1 for nowhere.
+    start = 0
     for index in range(count):
         entry = entries[node.begin + index]
+        entry.start, start = start, start + entry.support
         counters[entry.slot].last = index if packed else node.lists + entry.start
+        if packed:
+            matrix.items[index], entry.slot = data.items[entry.slot], index
     if packed:
         for at in range((count + 1) * words):
             matrix.bits[at] = 0
         for at in range(seen):
-            slot, column = counters[work.sightings[at].rank].last, work.sightings[at].column
+            slot, column = counters[work.seen_ranks[at]].last, work.seen_columns[at]
             matrix.bits[(count if slot < 0 else slot) * words + (column >> 6)] |= 1 << (column & 63)
         for column in range(columns):
             matrix.rows[column] = rows[column]
@@ -113,14 +144,9 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
         fill_plan(matrix.plan, work.times, columns, data.times[rows[columns - 1]] - data.times[rows[0]], data.period)
     else:
         for at in range(seen):
-            counter = counters[work.sightings[at].rank]
+            counter = counters[work.seen_ranks[at]]
             if counter.last >= 0:
-                work.lists[counter.last] = rows[work.sightings[at].column]
+                work.lists[counter.last] = rows[work.seen_columns[at]]
                 counter.last += 1
-    for index in range(count):
-        entry = entries[node.begin + index]
-        counters[entry.slot].last = -1
-        if packed:
-            matrix.items[index], entry.slot = data.items[entry.slot], index
     node.level, node.lists_end = 0 if packed else LISTED, node.lists + events
     return DONE

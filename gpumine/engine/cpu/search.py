@@ -78,9 +78,9 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
         needed &= silent or query.kind != ALL or score > query.floor or required < query.tie_length
         if listed and needed:
             above = entry.slot if query.kind == ALL else -1
-            end, seen = deliver(work, data, parent, rows, support, above, query.min_score)
-            first = _drop_own(entries, first, end, entry.slot)
-            effort += 4 * seen + 30 * support
+            end, sighted, seen = deliver(work, data, parent, rows, support, above, query.min_score)
+            first = first if query.kind == ALL else _drop_own(entries, first, end, entry.slot)
+            effort += 2 * sighted + 4 * seen + 8 * support
         elif not listed and (needed or shift is not None):
             conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
             if query.kind == CLOSED and words > _LONG_BITMAP:

@@ -7,7 +7,7 @@ import numpy as np
 from gpumine.engine.memory import empty
 from gpumine.engine.query import HEAD
 from gpumine.engine.root import ENTRY, Matrix, Root, empty_matrix
-from gpumine.engine.simd import aligned
+from gpumine.engine.simd import HALVES, aligned
 
 # A node on the path from the root. Its entries are `begin:end`. Those before `first` extend it
 # but belong to earlier branches, and are kept only to test closedness and maximality. `at` is
@@ -19,15 +19,14 @@ FRAME = np.dtype(
 )
 LISTED = -1
 
-COUNTER = np.dtype([(name, np.int64) for name in ("support", "score", "last")])
-SIGHTING = np.dtype([("rank", np.int32), ("column", np.int32)])
-PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort")])
+COUNTER = np.dtype([(name, np.int64) for name in ("score", "last")])
+PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort", "base")])
 
 # Why a search returns: it is done, it is out of time, or the named array is full.
 DONE, PAUSED, FRAMES, ENTRIES, PATHS, STACK, LISTS, BITS, OUTPUT = range(9)
 _GROWN = {FRAMES: "frames", ENTRIES: "entries", PATHS: "paths", STACK: "stack", LISTS: "lists"}
 
-_START = 1 << 12
+_START = 1 << 15
 _OUTPUT_CODES = 1 << 20
 
 
@@ -38,9 +37,11 @@ class Workspace(NamedTuple):
     paths: np.ndarray
     stack: np.ndarray
     lists: np.ndarray
+    counts: np.ndarray  # of each rank in the rows being delivered
     counters: np.ndarray
-    touched: np.ndarray
-    sightings: np.ndarray
+    frequent: np.ndarray
+    seen_ranks: np.ndarray  # a sighting is a rank and a column
+    seen_columns: np.ndarray
     times: np.ndarray  # of the rows being delivered
     marks: np.ndarray
     heads: np.ndarray
@@ -53,16 +54,19 @@ def new_workspace(root: Root) -> Workspace:
     children, columns = len(root.entries), int(root.entries["support"].max())
     listed = 0 if root.dense else children
     longest = 0 if root.dense else int(np.diff(root.problem.data.offsets).max())
+    sightings = min(root.events, columns * longest) + HALVES
     work = Workspace(
         progress=np.zeros(1, PROGRESS),
         frames=np.zeros(16, FRAME),
         entries=np.empty(2 * children + _START, ENTRY),
         paths=np.empty(len(root.codes) + _START, np.int32),
-        stack=aligned(8 * root.words if root.dense else columns // 64 + _START),
+        stack=aligned((8 * root.words if root.dense else columns // 64) + _START),
         lists=np.empty(_START, np.int32),
-        counters=np.full(listed, np.array((0, 0, -1), COUNTER)),
-        touched=np.empty(listed + 1, np.int32),
-        sightings=empty(min(root.events, columns * longest) + 1, SIGHTING),
+        counts=np.zeros(listed, np.int64),
+        counters=np.empty(listed, COUNTER),
+        frequent=np.empty(listed + 1, np.int32),
+        seen_ranks=empty(sightings, np.int32),
+        seen_columns=empty(sightings, np.int32),
         times=empty(columns if listed else 0, np.int64),
         marks=np.empty(4 * columns + 5 * root.words if root.problem.shift else 0, np.int32),
         heads=empty(_OUTPUT_CODES // 8, HEAD),

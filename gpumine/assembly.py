@@ -1,0 +1,180 @@
+"""Making a Database from rows as they were read, or from other databases."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.clock import MOST_TICKS, Stamps, joined
+from gpumine.database import Database
+from gpumine.engine.jit import helper, kernel, spans
+from gpumine.engine.memory import empty
+from gpumine.engine.query import UNLIMITED
+from gpumine.errors import LimitError
+
+
+class Cells(NamedTuple):
+    """Rows of items as a reader finds them: row r has `codes[offsets[r]:offsets[r + 1]]`.
+
+    Codes index `names`. A code of -1 or a null name is no item, and both may repeat.
+    """
+
+    offsets: Any  # an array, or a range if all rows are as long
+    codes: np.ndarray
+    names: pa.Array
+
+
+def cells_in(database: Database) -> Cells:
+    return Cells(database.offsets, database.codes, database.names)
+
+
+def stacked(cells: Iterable[Cells]) -> Cells:
+    """Put rows end to end. Codes of -1 stay so."""
+    parts = list(cells)
+    if len(parts) == 1:
+        return parts[0]
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
+    codes = [part.codes + first | part.codes >> 31 for part, first in zip(parts, firsts, strict=False)]
+    return Cells(
+        np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
+    )
+
+
+def assemble(
+    stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False, **details: Any
+) -> Database:
+    """Sort rows by time, name each item once, and count it once in a transaction.
+
+    Rows that have the same value in `groups` are pooled, at the earliest of their times.
+    """
+    _check_size(len(stamps), len(cells.codes))
+    order, bounds = _arrange(stamps.ticks, groups)
+    raw = _frozen(np.require(cells.codes, np.int32, "C"))
+    used = np.zeros(len(cells.names) + 1, bool)
+    _mark(raw, used)
+    places = np.flatnonzero(used[:-1])
+    names = cells.names.cast(pa.string()).take(places)
+    ranks = pc.sort_indices(names).to_numpy()[: len(names) - names.null_count]
+    names, places = names.take(ranks), places[ranks]
+    fresh = np.ones(len(names), bool)
+    fresh[1:] = pc.not_equal(names[1:], names[:-1]).to_numpy(zero_copy_only=False)
+    renamed = np.full(len(used), -1, np.int32)
+    renamed[places] = np.cumsum(fresh) - 1
+    offsets, codes = empty(len(bounds), np.int64), empty(len(raw) + 1, np.int32)
+    width = cells.offsets.step if isinstance(cells.offsets, range) else 0
+    starts = np.require([] if width else cells.offsets, np.int64, ["C", "W"])
+    _gather((starts, raw, renamed, order, bounds, offsets, codes), width)
+    stamps = _checked(stamps[order[bounds[:-1]] if len(order) else bounds[:-1]])
+    return Database(
+        stamps, offsets, codes[: offsets[-1]], names.filter(fresh), places[fresh] if columnar else None, **details
+    )
+
+
+def concatenated(parts: Sequence[Database]) -> Database:
+    """Put two or more databases end to end, without the names that none uses. It is quickest if the first is most."""
+    old, *rest = parts
+    new = rest[0] if len(rest) == 1 else assemble(joined([part.stamps for part in rest]), stacked(map(cells_in, rest)))
+    _check_size(len(old) + len(new), len(old.codes) + len(new.codes))
+    names, split = pa.concat_arrays([old.names, new.names]), len(old.names)
+    used, (renamed, picks) = np.zeros(len(names), bool), np.empty((2, len(names)), np.int32)
+    _mark(_frozen(old.codes), used)
+    _mark(_frozen(new.codes), used[split:])
+    _, bounds, letters = names.buffers()
+    text = np.frombuffer(bounds, np.int32), np.frombuffer(letters or b"", np.uint8)
+    distinct = _merge_names((*map(_frozen, text), used, renamed, picks), split)
+    codes = empty(len(old.codes) + len(new.codes), np.int32)
+    _rename((old.codes, renamed, codes))
+    _rename((new.codes, renamed[split:], codes[len(old.codes) :]))
+    offsets = np.concatenate([old.offsets, new.offsets[1:] + len(old.codes)])
+    return Database(_checked(joined([old.stamps, new.stamps])), offsets, codes, names.take(picks[:distinct]))
+
+
+def _check_size(transactions: int, occurrences: int) -> None:
+    if max(transactions, occurrences) >= UNLIMITED:
+        raise LimitError(f"a database holds at most {UNLIMITED - 1:,} transactions, and as many item occurrences")
+
+
+def _checked(stamps: Stamps) -> Stamps:
+    if int(stamps.ticks[-1]) - int(stamps.ticks[0]) > MOST_TICKS:
+        raise LimitError("the timestamps span more than 2**63 of their finest unit; round them")
+    return stamps
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """View an array as read-only, as Arrow's may be, so that one compiled kernel serves both."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Order the rows, and find where in that order each transaction starts. No order means as they are."""
+    in_order = bool((ticks[1:] >= ticks[:-1]).all())
+    order = np.empty(0, np.int64) if in_order else np.argsort(ticks, kind="stable")
+    if groups is None:
+        return order, np.arange(len(ticks) + 1)
+    keys = groups if in_order else groups[order]
+    if groups is not ticks and (keys[1:] < keys[:-1]).any():
+        keys = pc.dictionary_encode(pa.array(keys)).indices.to_numpy()  # numbered as they first appear
+        together = np.argsort(keys, kind="stable")
+        order, keys = together if in_order else order[together], keys[together]
+    return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+
+
+@kernel
+def _mark(codes: Any, used: Any) -> None:
+    for code in codes:
+        used[code] = True
+
+
+@kernel
+def _gather(arrays: Any, width: int) -> None:
+    starts, raw, _, order, bounds, offsets, codes = spans(arrays)
+    renamed = arrays[2]
+    last_seen = np.full(len(renamed), -1, np.int32)
+    offsets[0] = used = 0
+    for transaction in range(len(bounds) - 1):
+        last_seen[-1] = transaction  # so that -1 is always a repeat
+        for place in range(bounds[transaction], bounds[transaction + 1]):
+            row = order[place] if len(order) else place
+            for at in range(row * width if width else starts[row], (row + 1) * width if width else starts[row + 1]):
+                codes[used] = code = renamed[raw[at]]
+                used += last_seen[code] != transaction
+                last_seen[code] = transaction
+        offsets[transaction + 1] = used
+
+
+@kernel
+def _merge_names(arrays: Any, split: int) -> int:
+    """Merge the used names before `split` with those after, each in order. Gives how many are distinct."""
+    bounds, letters, used, renamed, picks = spans(arrays)
+    old, new, distinct = 0, split, 0
+    while old < split or new < len(used):
+        sign = 1 if old == split else -1 if new == len(used) else _compare(bounds, letters, old, new)
+        picks[distinct] = old if sign <= 0 else new
+        wanted = False
+        if sign <= 0:
+            renamed[old], wanted, old = distinct, used[old], old + 1
+        if sign >= 0:
+            renamed[new], wanted, new = distinct, wanted | used[new], new + 1
+        distinct += wanted
+    return distinct
+
+
+@helper
+def _compare(bounds: Any, letters: Any, a: int, b: int) -> int:
+    length_a, length_b = bounds[a + 1] - bounds[a], bounds[b + 1] - bounds[b]
+    for at in range(min(length_a, length_b)):
+        if letters[bounds[a] + at] != letters[bounds[b] + at]:
+            return -1 if letters[bounds[a] + at] < letters[bounds[b] + at] else 1
+    return int(length_a - length_b)
+
+
+@kernel
+def _rename(arrays: Any) -> None:
+    codes, renamed, out = spans(arrays)
+    for at in range(len(codes)):
+        out[at] = renamed[codes[at]]
