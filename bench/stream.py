@@ -32,7 +32,8 @@ def stream(data, scratch):
         lists = baskets(data, name)[1]
         for window, share in zip(windows, shares, strict=True):
             period, min_ps = (window - 1) * percent // 100, -(-(window - 1) * share // 10000)
-            options = dict(window=window, batch=batch, mine_every=every, period=period, min_ps=min_ps, device="cpu")
+            options = {"window": window, "batch": batch, "mine_every": every, "period": period, "min_ps": min_ps}
+            options["device"] = "cpu"
             answers = partial(gpumine.stream, fimi(data, name), time="row", **options)
             seconds, sizes = timed(lambda: [len(each.to_arrow()) for each in answers()])
             theirs = _pami_on_sample(answers(), len(sizes), lists, scratch / "pami.tsv", period, min_ps)

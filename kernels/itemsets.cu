@@ -225,6 +225,9 @@ __device__ i64 count_rows(const Arguments& a, int required, int optional) {
 __device__ Verdict weigh(const Node& node) {
     const Arguments& a = node.a;
     if (!node.live || (a.upto && a.marks[node.index] < 0)) return Verdict{};
+    Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
+    i64 least = max(a.min_score, a.floor);
+    if (a.full && !has_run(a.reach, bitmap, node.entry.support, node.entry.score, least)) return Verdict{};
     Verdict v{node.entry.support, node.entry.score, node.family.required + 1, node.family.optional};
     for (int j = node.from; j < node.to; j++) {
         if (j != node.own && node.support(j) == v.support) {

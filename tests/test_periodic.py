@@ -68,7 +68,7 @@ def test_every_method_of_measuring_gaps(backend, period):
         agrees(db, backend, period=period, min_ps=int(random.choice([1, len(db) // 8])))
 
 
-def test_variantof_several_tiles(backend):
+def test_bitmaps_of_several_tiles(backend):
     db = dense(np.random.default_rng(3), 17_000, items=4)
     assert agrees(db, backend, period=12, min_ps=50)
     assert agrees(db, backend, period=12, min_ps=50, maximal=True)
@@ -183,6 +183,21 @@ def test_top_of_the_rare_ones_prunes():
     db = gpumine.Database.from_matrix(np.random.default_rng(0).random((400, 70)) < 0.9)
     best = rows(gpumine.periodic(db, period=1, top=5, rare_below=200))
     assert best == rows(gpumine.periodic(db, period=1, min_ps=199, rare_below=200, max_length=3))[:5] != []
+
+
+def test_full_prunes(backend):
+    """Of 2**50 itemsets with a high period-support, none has 40 periodic gaps in a row."""
+    present = np.random.default_rng(0).random((3000, 50)) < 0.99
+    present[::30] = False
+    assert not gpumine.periodic(gpumine.Database.from_matrix(present), period=1, min_ps=40, full=True, **backend)
+
+
+def test_full_keeps_the_one_spell_of_a_broken_item(backend):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        spells = [[item for item in "abcde" if random.random() < 0.6] for _ in range(5)]
+        db = [(100 * n + t, spell) for n, spell in enumerate(spells) for t in range(random.integers(1, 90))]
+        agrees(db, backend, period=1, min_ps=int(random.integers(1, 90)), **some_filters(random, db) | {"full": True})
 
 
 def test_very_long_rows():

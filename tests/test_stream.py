@@ -13,6 +13,7 @@ import pytest
 from support import EXAMPLES, GPUMINE, ROOT, command, dense, rows, scores, write
 
 import gpumine
+from gpumine.miners import bursts
 from gpumine.readers import lines
 
 START = datetime(2024, 1, 1)
@@ -93,6 +94,29 @@ def test_durations(form):
     assert cut(window="3h", batch="1h") == [(1, 4), (2, 5), (3, 5), (5, 5), (6, 5), (6, 5), (6, 5), (6, 6), (6, 7)]
     assert cut(window="3h", batch=2) == [(1, 4), (6, 6), (6, 7)]
     assert cut(window=3, batch="4h") == [(3, 5), (3, 5), (5, 7)]
+
+
+@pytest.mark.parametrize("longest", [60, 0.0003])
+def test_windows_mined_side_by_side(monkeypatch, longest):
+    monkeypatch.setattr(bursts, "_BRIEFEST", 0)
+    monkeypatch.setattr(bursts, "_LONGEST", longest)  # so that some attempts are given up
+    db = dense(np.random.default_rng(2), 400, items=6)
+    options = {"period": 12, "min_ps": 3}
+    found = list(gpumine.stream(db, window=40, batch=3, threads=4, device="cpu", **options))
+    assert spans(found) == oracle.windows(len(db), 40, 3)
+    for each in found:
+        assert [row[:3] for row in rows(each)] == oracle.periodic(db[each.first_row - 1 : each.last_row], **options)
+        assert each.head(2).to_pylist() == list(each)[:2]
+
+
+def test_names_that_come_and_go():
+    random = np.random.default_rng(0)
+    names = ["a", "ab", "abc", "B", "b", "é", "日本", "😀", "10", "9"]
+    db = [(time, sorted(random.choice(names, random.integers(3), False).tolist())) for time in range(200)]
+    for batch, mine_every in ((1, 1), (3, 2)):
+        for each in gpumine.stream(iter(db), window=5, batch=batch, mine_every=mine_every, **ANY):
+            assert list(each.database) == db[each.first_row - 1 : each.last_row]
+            assert each.database.items == sorted(set(each.database.items))
 
 
 def test_changes():

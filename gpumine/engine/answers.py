@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_ROWS = 2**48  # stands for no limit, and keeps sums of rows within 64 bits
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
 _PART_ROWS = 1 << 16
+_MANY_PARTS = 16
 
 Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
 Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their score
@@ -98,6 +100,19 @@ class Sorted:
         return order.take(self._rows, self._ranks[:how_many])
 
 
+class Finished:
+    """An answer whose rows are in order, and few enough for one part."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self.count = rows, rows.count
+
+    def parts(self) -> list[Part]:
+        return Ready(self._rows).parts()
+
+    def strongest(self, how_many: int) -> Rows:
+        return order.take(self._rows, np.arange(min(how_many, self.count)))
+
+
 class Listing:
     """A search's whole answer: counted, and held if it is small enough."""
 
@@ -136,6 +151,12 @@ class Listing:
         return Sorted(
             order.concatenate(side_by_side(lambda part: part(), parts, threads), threads), self._strength, threads
         )
+
+    def finished(self) -> Answer:
+        """Do now the work that reading would do, if there is little of it."""
+        if self.count > _PART_ROWS or len(parts := list(islice(self._unordered(), _MANY_PARTS))) == _MANY_PARTS:
+            return self
+        return Finished(Sorted(order.concatenate([part() for part in parts]), self._strength).strongest(self.count))
 
     def __reduce__(self) -> Any:
         return copy, (self._sorted(),)

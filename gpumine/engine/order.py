@@ -58,20 +58,21 @@ def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> n
     if rows.count < 2:
         return np.arange(rows.count)
     shares = min(threads, rows.count // _THREADED_ROWS + 1)
+    cuts = [share * rows.count // shares for share in range(shares + 1)]
     in_use = np.zeros(int(rows.items.max()) + 1, np.uint8)
-    side_by_side(lambda items: _mark(items, in_use), np.array_split(rows.items, shares), threads)
+    extremes = side_by_side(lambda cut: _survey(rows, strength, *cut, in_use), pairwise(cuts), threads)
+    strongest, minus_weakest, longest = map(max, zip(*extremes, strict=True))
     places = np.cumsum(in_use, dtype=np.int64) - 1
-    strongest, index_bits = int(strength.max()), rows.count.bit_length()
-    length_bits = int(np.diff(rows.offsets).max()).bit_length()
-    code_bits = 63 - index_bits - length_bits - (strongest - int(strength.min())).bit_length()
+    index_bits, length_bits = rows.count.bit_length(), longest.bit_length()
+    code_bits = 63 - index_bits - length_bits - (strongest + minus_weakest).bit_length()
     as_set = bool(sets and places[-1] < 64 and code_bits > 0)
     key = _Key(strongest, length_bits, code_bits, index_bits, max(1, int(places[-1]).bit_length()), as_set, places)
 
-    keys, cuts = empty(rows.count, np.int64), np.arange(shares + 1) * rows.count // shares
+    keys = empty(rows.count, np.int64)
     side_by_side(lambda cut: _make_keys(rows, strength, key, *cut, keys), pairwise(cuts), threads)
     keys.sort()
-    cuts[:-1] = np.searchsorted(keys, keys[cuts[:-1]] >> index_bits << index_bits)  # between runs of ties
-    runs = np.split(keys, cuts[1:-1])
+    cuts[1:-1] = [int(keys.searchsorted(keys[cut] >> index_bits << index_bits)) for cut in cuts[1:-1]]
+    runs = [keys[start:stop] for start, stop in pairwise(cuts)]  # cut between ties
     side_by_side(lambda part: _break_ties(rows, strength, key, part, empty(len(part), np.int64)), runs, threads)
     return keys
 
@@ -85,10 +86,17 @@ def take(rows: Rows, order: np.ndarray) -> Rows:
 
 
 @kernel
-def _mark(items: Any, in_use: Any) -> None:
-    for item in items:
-        if not in_use[np.uint32(item)]:  # threads that only read don't contend for the cache line
-            in_use[np.uint32(item)] = 1
+def _survey(arrays: Any, strength: Any, first: int, last: int, in_use: Any) -> tuple[int, int, int]:
+    """Mark the items of some rows. Gives the highest strength, minus the lowest, and the greatest length."""
+    rows, strengths, marks = spans(arrays), spans(strength), spans(in_use)
+    for at in range(rows.offsets[first], rows.offsets[last]):
+        if not marks[rows.items[at]]:  # threads that only read don't contend for the cache line
+            marks[rows.items[at]] = 1
+    highest, lowest, longest = strengths[first], strengths[first], 0
+    for row in range(first, last):
+        highest, lowest = max(highest, strengths[row]), min(lowest, strengths[row])
+        longest = max(longest, rows.offsets[row + 1] - rows.offsets[row])
+    return highest, -lowest, longest
 
 
 @helper

@@ -68,7 +68,7 @@ class Root:
             measures = (support, score, np.empty(data.n_items, np.int64))
             measure_items(data, self.rows, self.period, empty_block(data.n_items), measures)
         self._times = data.times[self.rows] if problem.containing else data.times
-        self.score = int(np.count_nonzero(np.diff(self._times) <= self.period))
+        self.score = int(np.count_nonzero(self._times[1:] - self._times[:-1] <= self.period))
         self.exists = len(self.rows) > 0 and self.score >= query.min_score
         everywhere = support == len(self.rows)
         kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)

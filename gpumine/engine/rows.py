@@ -12,6 +12,7 @@ from gpumine.engine.query import TALLIED, Groups, Query
 from gpumine.engine.simd import copy_short
 
 PIECE_ITEMS = 1 << 20  # items in one piece of a listing, which bounds its memory
+_NARROW = 24  # codes in a group, up to which it is quickest to look at each for every row
 
 
 class Rows(NamedTuple):
@@ -61,7 +62,7 @@ def _count_wide(required: int, optional: int, query: Query) -> int:
 def _counts(heads: np.ndarray, query: Query) -> tuple[np.ndarray, dict[int, int]]:
     """Count each group's itemsets. Wide groups have 0 in the array, and are in the dictionary."""
     counts = empty(len(heads), np.int64)
-    if not _count_groups(heads, query, counts):
+    if not len(heads) or not _count_groups(heads, query, counts):
         return counts, {}
     wide = np.flatnonzero(heads["optional"] > TALLIED)
     shapes = list(zip(heads["required"][wide].tolist(), heads["optional"][wide].tolist(), strict=True))
@@ -98,7 +99,6 @@ class Piece(NamedTuple):
     widest: int  # the most codes in a group
 
     def expand(self) -> Rows:
-        """List each group's itemsets, shortest first and then in the order of their items."""
         heads, codes, _ = self.groups
         rows, scratch = empty_rows(self.rows, self.items), np.empty((4, self.widest + 32), np.int32)
         chosen = _unrank(int(heads[0]["required"]), int(heads[0]["optional"]), self.query, self.skip)
@@ -163,40 +163,58 @@ def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:
 
 @kernel
 def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int, scratch: Any, out: Any) -> None:
-    codes, rows = spans(all_codes), spans(out)
-    chosen, fixed, free, places = spans(scratch)
-    row = used = 0
+    """List `counts` rows of each group. The first group's start from the `size` choices in `scratch`."""
+    codes, rows, space = spans(all_codes), spans(out), spans(scratch)
+    chosen, row = space[0], 0
     for group in range(len(heads)):
-        head = heads[group]
-        required, optional = head.required, head.optional
-        if optional:
-            n_fixed = 0
-            for index in range(required + optional):
-                fixed[n_fixed] = free[index - n_fixed] = codes[index]
-                places[index - n_fixed] = n_fixed
-                n_fixed += 1 - (codes[index] & 1)
+        head, count = heads[group], counts[group]
+        width = head.required + head.optional
+        if width <= _NARROW and count == 1 << head.optional:
+            _list_all(codes, width, count, rows, row)
+        else:
             if group:
-                size = min(optional, max(0, min_length - required))
+                size = min(head.optional, max(0, min_length - head.required))
                 for index in range(size):
                     chosen[index] = index
-        for _ in range(counts[group]):
-            if optional:
-                copy_short(fixed, rows.items[used:], required)
-                for index in range(size):  # each chosen item goes in, and the required ones after it move up
-                    place = places[chosen[index]]
-                    rows.items[used + place + index] = free[chosen[index]]
-                    copy_short(fixed[place:], rows.items[used + place + index + 1 :], required - place)
-                used += required + size
-                size = _next_choice(chosen, size, optional)
-            else:
-                copy_short(codes, rows.items[used:], required)
-                used += required
+            _list_by_size(codes, head, count, size, space, rows, row)
+        for _ in range(count):
             rows.support[row], rows.score[row], rows.mark[row] = head.support, head.score, head.mark
             row += 1
-            rows.offsets[row] = used
-        codes = codes[required + optional :]
-    for index in range(used):
+        codes = codes[width:]
+    for index in range(rows.offsets[row]):
         rows.items[index] >>= 1  # from codes to items
+
+
+@helper
+def _list_all(codes: Any, width: int, count: int, rows: Any, first: int) -> None:
+    """List a whole group, with no branch on its items. Rows of one length come in order, which helps the sort."""
+    used, optional, left_out = rows.offsets[first], 0, 0
+    for index in range(width):
+        optional = optional << 1 | codes[index] & 1
+    for row in range(first, first + count):
+        for index in range(width):
+            rows.items[used] = codes[index]
+            used += ~left_out >> width - 1 - index & 1
+        rows.offsets[row + 1] = used
+        left_out = (left_out - optional) & optional  # the next subset
+
+
+@helper
+def _list_by_size(codes: Any, head: Any, count: int, size: int, space: Any, rows: Any, first: int) -> None:
+    """List part of a group, shortest first and then in the order of its items."""
+    (chosen, fixed, free, places), used, required = space, rows.offsets[first], 0
+    for index in range(head.required + head.optional if count else 0):
+        fixed[required] = free[index - required] = codes[index]
+        places[index - required] = required
+        required += 1 - (codes[index] & 1)
+    for row in range(first, first + count):
+        copy_short(fixed, rows.items[used:], required)
+        for index in range(size):  # each chosen item goes in, and the required ones after it move up
+            place = places[chosen[index]]
+            rows.items[used + place + index] = free[chosen[index]]
+            copy_short(fixed[place:], rows.items[used + place + index + 1 :], required - place)
+        rows.offsets[row + 1] = used = used + required + size
+        size = _next_choice(chosen, size, head.optional)
 
 
 @helper

@@ -1,16 +1,15 @@
 """Rare partial periodic patterns in a sliding window (Upadhya et al., R3PStreamSW)."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
-from gpumine.engine.answers import Answer, Sorted
+from gpumine.engine.answers import Answer, Finished, Listing
 from gpumine.engine.machine import Machine
 from gpumine.engine.rows import empty_rows
-from gpumine.engine.spread import in_order
 from gpumine.errors import OptionError
+from gpumine.miners.bursts import Bursts
 from gpumine.miners.periodic import Posed, Question
 from gpumine.miners.run import Run
 from gpumine.miners.windows import Slider, Span
@@ -20,8 +19,6 @@ from gpumine.results.terminal import print_table
 from gpumine.results.windows import Changes, Window
 from gpumine.thresholds import Threshold
 from gpumine.wording import counted
-
-_QUICK_SECONDS = 0.1  # of one thread
 
 
 def stream(
@@ -77,12 +74,13 @@ class _Stream:
         self._run, self._question, self._changes = run, question, changes
         self._posed: Posed | None = None
         self._last: Any = None
-        self._counting, self._quick = run.counting and not changes, False
+        self._counting = run.counting and not changes
 
     def answers(self, slider: Slider, feed: Feed) -> Iterator[Any]:
         run, rows, append = self._run, 0, None
+        bursts = map(Bursts(self._mine, run.machine).answers, slider.bursts(feed))
         with run, ExitStack() as files:
-            for number, mined in enumerate(self._mined(slider.bursts(feed)), 1):
+            for number, mined in enumerate(chain.from_iterable(bursts), 1):
                 if number == 1 and feed.notes:  # now, since the stream may never end
                     for note in feed.notes:
                         run.say("note", note)
@@ -105,42 +103,15 @@ class _Stream:
             run.draw(self._last)
             run.summarise()
 
-    def _mined(self, bursts: Iterable[Iterator[Span]]) -> Iterator[_Mined]:
-        """Mine quick windows side by side, a thread each, and give a slow one the whole machine."""
-        machine = self._run.machine
-        for burst in bursts:
-            first = list(islice(burst, 2))
-            shared = len(first) > 1 and machine.threads > 1 and machine.device != "cuda"
-            spans = chain(first, burst)
-            for each in in_order(self._attempt, spans, machine.threads) if shared else spans:
-                yield each if isinstance(each, _Mined) else self._mine_alone(each)
-
-    def _mine_alone(self, span: Span) -> _Mined:
-        machine, started = self._run.machine, time.perf_counter()
-        mined = self._mine(span, machine)
-        self._quick = 2 * (time.perf_counter() - started) < _QUICK_SECONDS
-        return mined
-
-    def _attempt(self, span: Span) -> _Mined | Span:
-        """Mine a window on one thread, or hand it back if that proves slow."""
-        deadline = time.perf_counter() + _QUICK_SECONDS
-
-        def watch(_: float) -> None:
-            if time.perf_counter() > deadline:
-                raise TimeoutError
-
-        try:
-            return self._mine(span, Machine("cpu", progress=watch)) if self._quick else span
-        except TimeoutError:
-            self._quick = False
-            return span
-
     def _mine(self, span: Span, machine: Machine) -> _Mined:
         database = span.transactions
         if not (len(database) and database.has(self._question.containing)):
-            return _Mined(span, None, 0 if self._counting else Sorted(empty_rows(0, 0)))
+            return _Mined(span, None, 0 if self._counting else Finished(empty_rows(0, 0)))
         posed = Posed(self._question, database)
-        return _Mined(span, posed, posed.count(machine) if self._counting else posed.answer(machine, self._run.limit))
+        if self._counting:
+            return _Mined(span, posed, posed.count(machine))
+        answer = posed.answer(machine, self._run.limit)
+        return _Mined(span, posed, answer.finished() if isinstance(answer, Listing) else answer)
 
     def _named(self, mined: _Mined, number: int) -> Any:
         (span, posed, answer), run = mined, self._run

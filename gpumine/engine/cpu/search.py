@@ -13,7 +13,7 @@ from gpumine.engine.cpu.bitmaps import carry_over, conjoin, intersect
 from gpumine.engine.cpu.lists import deliver, lay_out, sort_entries
 from gpumine.engine.cpu.milestones import find_milestones
 from gpumine.engine.cpu.workspace import DONE, ENTRIES, FRAMES, LISTED, OUTPUT, PATHS, PAUSED, STACK
-from gpumine.engine.gaps import period_support
+from gpumine.engine.gaps import has_run, period_support
 from gpumine.engine.jit import helper, kernel, spans
 from gpumine.engine.query import ALL, CLOSED, MAXIMAL, TALLIED, UNLIMITED
 from gpumine.engine.root import compiled_wanted
@@ -83,6 +83,11 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
             effort += 2 * sighted + 4 * seen + 8 * support
         elif not listed and (needed or shift is not None):
             conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
+            if query.full and not silent:
+                effort += support
+                if not has_run(matrix.plan, bitmap, support, score, max(query.min_score, query.floor)):
+                    parent.at += 1
+                    continue
             if query.kind == CLOSED and words > _LONG_BITMAP:
                 first = end = carry_over(work, bitmap, support, parent.begin, parent.at, end)
                 effort += (parent.at - parent.begin) * (words // 16 + 8)
