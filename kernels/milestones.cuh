@@ -37,6 +37,14 @@ struct Stretch {
         return shift.either_side ? (rising ? after : before) : before && after;
     }
 
+    // A superset has no more on its higher side, and needs min_support on its lower one.
+    __device__ bool room_for_superset(i64 count, i64 through, i64 early, i64 late) const {
+        u64 size = shift.rows, lower = shift.either_side ? 0 : max(0, shift.least[size] - 1);
+        Fraction least = rising ? Fraction{lower * (size - late), (support - count - 1) * size}
+                                : Fraction{lower * early, through * size};
+        return compare(least, Fraction{(u64)shift.numerator, (u64)shift.denominator}) <= 0;
+    }
+
     // Of occurrences that share a timestamp, only the last is a milestone.
     __device__ bool last_of_its_time(i64 row, i64 upto) const {
         for (i64 next = row + 1; next < upto; next = (next | 63) + 1) {
@@ -48,7 +56,7 @@ struct Stretch {
 
     // Calls visit(count, upto, ratio) at each milestone as good as `best`, which `visit` may lower.
     // Unless `walking`, it tries only the last occurrence in each word. Says whether any word
-    // could have enough support.
+    // could hold a milestone of this itemset or of a larger one.
     template <class Visit>
     __device__ bool scan(bool walking, const Fraction& best, Visit visit) const {
         bool any = false;
@@ -62,7 +70,7 @@ struct Stretch {
             i64 early = max((i64)shift.upto[64 * at + __ffsll(word) - 1], shift.first);
             i64 late = min((i64)shift.upto[64 * at + top], shift.last);
             if (early > late || !supported(through, early, count + 1, late)) continue;
-            any = true;
+            any |= room_for_superset(count, through, early, late);
             if (compare(rising ? ratio(count + 1, late) : ratio(through, early), best) > 0) continue;
             if (!walking) word = 1ull << top, count = through - 1;
             for (; word; word &= word - 1) {
@@ -78,7 +86,7 @@ struct Stretch {
 };
 
 // Calls found(index, count, upto) for each extreme milestone, in some lane, and counts them.
-// The count is -1 if no milestone has enough support, as then none of a larger itemset has.
+// The count is -1 if no larger itemset can have a milestone either.
 template <class Found>
 __device__ int find_milestones(const Shift& shift, const Conjunction& bitmap, i64 words, i64 support, Found found) {
     i64 each = (words + 31) / 32, start = min(words, lane_index() * each), stop = min(words, start + each), own = 0;

@@ -2,7 +2,9 @@
 
 At a milestone with i of c occurrences in the first r of N rows, the supports before and after
 are in the ratio i * (N - r) : (c - i) * r. A rise is greatest where that ratio is least, and a
-fall where its inverse is. Fractions are compared in 128 bits.
+fall where its inverse is. The counts at the ends of a stretch of words bound the ratio within
+it, so the scan halves the stretches that could win, and skips the rest. Fractions are compared
+in 128 bits.
 """
 
 from typing import Any
@@ -10,91 +12,110 @@ from typing import Any
 from gpumine.engine.jit import helper
 from gpumine.engine.simd import compare_fractions, leading_zeros, popcount, trailing_zeros
 
-_NOTE = 5
+STACK_ROOM = 80  # two numbers for each time that a bitmap can be halved
+_FEW_WORDS = 8  # which are quicker to try than to halve
 
 
 @helper
-def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int) -> int:
+def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int, parent: bool) -> int:
     """Write (occurrences, rows) up to each extreme milestone into `marks`, and count them.
 
     The occurrences are all `support` of `rows` if `listed`, and otherwise those set in `bitmap`.
-    The count is -1 if no milestone has enough support, as then none of a larger itemset has.
+    The count is -1 if the itemset is no `parent` of one that could have a milestone either.
+    The end of `marks` is scratch.
     """
     words = (support + 63) >> 6 if listed else words
-    notes = marks[len(marks) - _NOTE * words :]
-    used, found = _note_words(shift, notes, bitmap, words, listed, rows, support), 0
-    if used < 0:
-        return -1
-    for rising in (True, False):
+    stack = marks[len(marks) - STACK_ROOM - words - 1 :]
+    before = stack[STACK_ROOM:]  # the occurrences before each word
+    before[0] = count = words = 0
+    while count < support:
+        before[words + 1] = count = count + popcount(_word(bitmap, listed, support, words))
+        words += 1
+    last_column = 64 * words - 1 - leading_zeros(_word(bitmap, listed, support, words - 1))
+
+    found = 0
+    for attempt in range(4):  # its own rise and fall and, failing those, room for a superset's
+        rising, own = attempt & 1 == 0, attempt < 2
         start, low, high = found, shift.numerator, shift.denominator
-        # The first pass tries each word's last occurrence, so that the second can skip most words.
-        for walking in (False, True):
-            promising = False
-            for index in range(used):
-                note = notes[_NOTE * index :]
-                at, count, through = note[0], note[1], note[2]
-                if not _could_match(shift, rising, support, count, through, note[3], note[4], low, high):
+        stack[0], stack[1], depth = 0, words, 2 * (own or (parent and not found))
+        while depth:
+            depth -= 2
+            first, stop = stack[depth], stack[depth + 1]
+            if stop - first > _FEW_WORDS:
+                if _could_match(shift, rising, own, before, rows, first, stop, last_column, low, high):
+                    depth = _push_halves(shift, rising, support, before, rows, first, stop, stack, depth)
+                continue
+            for at in range(first, stop):
+                if not _could_match(shift, rising, own, before, rows, at, at + 1, last_column, low, high):
                     continue
-                promising = True
-                word = _word(bitmap, listed, support, at)
-                if not walking:
-                    word, count = 1 << (63 - leading_zeros(word)), through - 1
+                if not own:
+                    return 0
+                word, count = _word(bitmap, listed, support, at), before[at]
                 while word:
                     column = 64 * at + trailing_zeros(word)
-                    word &= word - 1
-                    count += 1
-                    upto = shift.upto[rows[column]]
-                    if not _could_match(shift, rising, support, count - 1, count, upto, upto, low, high):
+                    word, count, upto = word & word - 1, count + 1, shift.upto[rows[column]]
+                    a, b = _ratio(shift, rising, support, count, upto)
+                    sign = compare_fractions(a, b, low, high)
+                    if sign > 0 or not _supported(shift, rising, support, count - 1, count, upto, upto):
                         continue
                     if count < support and rows[_next_column(bitmap, listed, support, column)] < upto:
                         continue  # of occurrences that share a timestamp, only the last is a milestone
-                    a, b = _ratio(shift, rising, support, count, upto)
-                    if compare_fractions(a, b, low, high) < 0:
-                        found, low, high = start, a, b
-                    if walking:
-                        marks[2 * found], marks[2 * found + 1] = count, upto
-                        found += 1
-            if not promising:
-                break
-    return found
+                    found, low, high = start if sign < 0 else found, a, b
+                    marks[2 * found], marks[2 * found + 1] = count, upto
+                    found += 1
+    return found if found else -1
 
 
 @helper
-def _note_words(shift: Any, notes: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int) -> int:
-    """Note the words that could hold a milestone, and count them. Most stretches of words can't.
+def _push_halves(
+    shift: Any, rising: bool, support: int, before: Any, rows: Any, first: int, stop: int, stack: Any, depth: int
+) -> int:
+    """Stack both halves of a stretch, with the one that has the better ratio at its centre on top."""
+    middle = (first + stop) >> 1
+    left, right = (first + middle) >> 1, (middle + stop) >> 1
+    a, b = _ratio(shift, rising, support, before[left], shift.upto[rows[64 * left]])
+    c, d = _ratio(shift, rising, support, before[right], shift.upto[rows[64 * right]])
+    swap = 2 * (compare_fractions(a, b, c, d) < 0)
+    stack[depth + swap], stack[depth + swap + 1] = first, middle
+    stack[depth + 2 - swap], stack[depth + 3 - swap] = middle, stop
+    return depth + 4
 
-    A note has the word's index, the occurrences before and through it, and its first and last `upto`.
-    The count is -1 if no word could have enough support.
+
+@helper
+def _ratio(shift: Any, rising: bool, support: int, count: int, upto: int) -> tuple[int, int]:
+    before, after = count * (len(shift.upto) - upto), (support - count) * upto
+    return (before, after) if rising else (after, before)
+
+
+@helper
+def _supported(shift: Any, rising: bool, support: int, count: int, through: int, early: int, late: int) -> bool:
+    """Whether one of occurrences `count` + 1 to `through`, with `upto` from `early` to `late`, might
+    have enough support around it. For one occurrence this is exact."""
+    early, late = max(early, shift.first), min(late, shift.last)
+    if early > late:
+        return False
+    before, after = through >= shift.least[early], support - count - 1 >= shift.least[len(shift.upto) - late]
+    return bool((after if rising else before) if shift.either_side else before and after)
+
+
+@helper
+def _could_match(
+    shift: Any, rising: bool, own: bool, before: Any, rows: Any, first: int, stop: int, last: int, low: int, high: int
+) -> bool:
+    """Whether some words might hold a milestone with a ratio of at most low / high. `last` is the last column.
+
+    Unless `own`, it is a superset's: that has no more on its higher side, and needs min_support on its lower one.
     """
-    used, through, supported = 0, 0, False
-    stretch = max(4, words >> 5)
-    for start in range(0, words, stretch):
-        count, first, last = through, -1, -1
-        for at in range(start, min(start + stretch, words)):
-            word = _word(bitmap, listed, support, at)
-            through += popcount(word)
-            first, last = at if word and first < 0 else first, at if word else last
-        if first < 0:
-            continue
-        early = shift.upto[rows[64 * first + trailing_zeros(_word(bitmap, listed, support, first))]]
-        late = shift.upto[rows[64 * last + 63 - leading_zeros(_word(bitmap, listed, support, last))]]
-        hopeful = strong = False
-        for rising in (True, False):
-            low, high = shift.numerator, shift.denominator
-            hopeful |= _could_match(shift, rising, support, count, through, early, late, low, high)
-            strong |= not supported and _could_match(shift, rising, support, count, through, early, late, 1, 0)
-        for at in range(first, last + 1 if hopeful or strong else 0):
-            word, note = _word(bitmap, listed, support, at), notes[_NOTE * used :]
-            if word:
-                note[0], note[1], note[2] = at, count, count + popcount(word)
-                note[3] = shift.upto[rows[64 * at + trailing_zeros(word)]]
-                note[4] = shift.upto[rows[64 * at + 63 - leading_zeros(word)]]
-                for rising in (True, False):
-                    supported = supported or _could_match(
-                        shift, rising, support, count, note[2], note[3], note[4], 1, 0
-                    )
-                count, used = count + popcount(word), used + hopeful
-    return used if supported else -1
+    count, through, support, size = before[first], before[stop], before[(last >> 6) + 1], len(shift.upto)
+    early = max(shift.upto[rows[64 * first]], shift.first)
+    late = min(shift.upto[rows[min(64 * stop - 1, last)]], shift.last)
+    a, b = _ratio(shift, rising, support, count + 1 if rising else through, late if rising else early)
+    if not own:
+        lower = 0 if shift.either_side else max(0, shift.least[size] - 1)
+        a, b = (lower * (size - late), (support - count - 1) * size) if rising else (lower * early, through * size)
+    if compare_fractions(a, b, low, high) > 0 or count == through:
+        return False
+    return _supported(shift, rising, support, count, through, early, late)
 
 
 @helper
@@ -112,25 +133,3 @@ def _word(bitmap: Any, listed: bool, support: int, at: int) -> int:
     if not listed:
         return int(bitmap[at])
     return -1 if support - 64 * at >= 64 else (1 << (support - 64 * at)) - 1
-
-
-@helper
-def _ratio(shift: Any, rising: bool, support: int, count: int, upto: int) -> tuple[int, int]:
-    before, after = count * (len(shift.upto) - upto), (support - count) * upto
-    return (before, after) if rising else (after, before)
-
-
-@helper
-def _could_match(
-    shift: Any, rising: bool, support: int, count: int, through: int, early: int, late: int, low: int, high: int
-) -> bool:
-    """Whether occurrences `count` + 1 to `through`, with `upto` from `early` to `late`, might include
-    a milestone with a ratio of at most low / high. For one occurrence this is exact."""
-    early, late = max(early, shift.first), min(late, shift.last)
-    if early > late:
-        return False
-    a, b = _ratio(shift, rising, support, count + 1 if rising else through, late if rising else early)
-    if compare_fractions(a, b, low, high) > 0:
-        return False
-    before, after = through >= shift.least[early], support - count - 1 >= shift.least[len(shift.upto) - late]
-    return bool((after if rising else before) if shift.either_side else before and after)

@@ -160,7 +160,7 @@ def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base
             marks = 1
             if shift is not None:
                 scanned = rows if listed else matrix.rows
-                marks = find_milestones(spans(shift), work.marks, bitmap, words, listed, scanned, support)
+                marks = find_milestones(spans(shift), work.marks, bitmap, words, listed, scanned, support, children > 0)
                 marks, children = max(marks, 0), children if marks >= 0 else 0
                 effort += 4 * (support if listed else words)
             if not _report(work, query, shift is not None, marks, support, score, required, optional, path):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpumine.engine.cpu.milestones import STACK_ROOM
 from gpumine.engine.memory import empty
 from gpumine.engine.query import HEAD
 from gpumine.engine.root import ENTRY, Matrix, Root, empty_matrix
@@ -68,7 +69,7 @@ def new_workspace(root: Root) -> Workspace:
         seen_ranks=empty(sightings, np.int32),
         seen_columns=empty(sightings, np.int32),
         times=empty(columns if listed else 0, np.int64),
-        marks=np.empty(4 * columns + 5 * root.words if root.problem.shift else 0, np.int32),
+        marks=np.empty(4 * columns + root.words + 1 + STACK_ROOM if root.problem.shift else 0, np.int32),
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
