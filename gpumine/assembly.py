@@ -18,12 +18,14 @@ from gpumine.errors import LimitError
 class Cells(NamedTuple):
     """Rows of items as a reader finds them: row r has `codes[offsets[r]:offsets[r + 1]]`.
 
-    Codes index `names`. A code of -1 or a null name is no item, and both may repeat.
+    Codes index `names`. A code of -1 or a null name is no item, and both may repeat, unless the
+    cells are `tidy`.
     """
 
     offsets: Any  # an array, or a range if all rows are as long
     codes: np.ndarray
     names: pa.Array
+    tidy: bool = False
 
 
 def cells_in(database: Database) -> Cells:
@@ -38,9 +40,8 @@ def stacked(cells: Iterable[Cells]) -> Cells:
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
     codes = [part.codes + first | part.codes >> 31 for part, first in zip(parts, firsts, strict=False)]
-    return Cells(
-        np.cumsum(lengths), np.concatenate(codes), pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
-    )
+    names = pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
+    return Cells(np.cumsum(lengths), np.concatenate(codes), names)
 
 
 def assemble(
@@ -53,24 +54,33 @@ def assemble(
     _check_size(len(stamps), len(cells.codes))
     order, bounds = _arrange(stamps.ticks, groups)
     raw = _frozen(np.require(cells.codes, np.int32, "C"))
-    used = np.zeros(len(cells.names) + 1, bool)
-    _mark(raw, used)
+    names, places, renamed = _named_once(raw, cells.names)
+    codes = empty(len(raw) + 1, np.int32)
+    if cells.tidy and groups is None and not len(order):
+        offsets = cells.offsets
+        _rename((raw, renamed, codes))
+    else:
+        offsets = empty(len(bounds), np.int64)
+        width = cells.offsets.step if isinstance(cells.offsets, range) else 0
+        starts = np.require([] if width else cells.offsets, np.int64, ["C", "W"])
+        _gather((starts, raw, renamed, order, bounds, offsets, codes), width)
+        stamps = stamps[order[bounds[:-1]] if len(order) else bounds[:-1]]
+    return Database(_checked(stamps), offsets, codes[: offsets[-1]], names, places if columnar else None, **details)
+
+
+def _named_once(codes: np.ndarray, spelt: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """Give the distinct names in use, in order; where each first stands in `spelt`; and each code's new number."""
+    used = np.zeros(len(spelt) + 1, bool)
+    _mark(codes, used)
     places = np.flatnonzero(used[:-1])
-    names = cells.names.cast(pa.string()).take(places)
+    names = spelt.cast(pa.string()).take(places)
     ranks = pc.sort_indices(names).to_numpy()[: len(names) - names.null_count]
     names, places = names.take(ranks), places[ranks]
     fresh = np.ones(len(names), bool)
     fresh[1:] = pc.not_equal(names[1:], names[:-1]).to_numpy(zero_copy_only=False)
     renamed = np.full(len(used), -1, np.int32)
     renamed[places] = np.cumsum(fresh) - 1
-    offsets, codes = empty(len(bounds), np.int64), empty(len(raw) + 1, np.int32)
-    width = cells.offsets.step if isinstance(cells.offsets, range) else 0
-    starts = np.require([] if width else cells.offsets, np.int64, ["C", "W"])
-    _gather((starts, raw, renamed, order, bounds, offsets, codes), width)
-    stamps = _checked(stamps[order[bounds[:-1]] if len(order) else bounds[:-1]])
-    return Database(
-        stamps, offsets, codes[: offsets[-1]], names.filter(fresh), places[fresh] if columnar else None, **details
-    )
+    return names.filter(fresh), places[fresh], renamed
 
 
 def concatenated(parts: Sequence[Database]) -> Database:
@@ -86,8 +96,8 @@ def concatenated(parts: Sequence[Database]) -> Database:
     text = _frozen(np.frombuffer(bounds, np.int32)), _frozen(np.frombuffer(letters or b"", np.uint8))
     distinct = _merge_names((*text, used, renamed, picks), split)
     codes = empty(len(old.codes) + len(new.codes), np.int32)
-    _rename((old.codes, renamed, codes))
-    _rename((new.codes, renamed[split:], codes[len(old.codes) :]))
+    _rename((_frozen(old.codes), renamed, codes))
+    _rename((_frozen(new.codes), renamed[split:], codes[len(old.codes) :]))
     offsets = np.concatenate([old.offsets, new.offsets[1:] + len(old.codes)])
     return Database(_checked(joined([old.stamps, new.stamps])), offsets, codes, names.take(picks[:distinct]))
 

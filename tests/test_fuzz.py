@@ -109,7 +109,7 @@ def test_files(data, options):
 @fuzz
 @hypothesis.given(st.text("ab1é \t\n,;|", max_size=60), st.sampled_from("\t,; "))
 def test_the_tokenizer_splits_as_python_does(text, separator):
-    _, _, (offsets, codes, names) = tokenize(text.encode(), separator, 0)
+    _, _, (offsets, codes, names, _) = tokenize(text.encode(), separator, 0)
     words = names.take(codes).to_pylist()
     lines = ([word for field in line.split(separator) if (word := field.strip(" \t"))] for line in text.split("\n"))
     assert [words[a:b] for a, b in itertools.pairwise(offsets)] == [line for line in lines if line]

@@ -92,7 +92,7 @@ def _to_arrow(series: Any) -> Any:
         kinds = set(map(type, series.array))
         if kinds & {list, tuple, set, frozenset, np.ndarray}:
             rows = [[cell] if isinstance(cell, str) else cell for cell in series.tolist()]
-            offsets, codes, names = cells_of(rows, lambda row: f"the DataFrame, row {row + 1}")
+            offsets, codes, names, _ = cells_of(rows, lambda row: f"the DataFrame, row {row + 1}")
             return pa.LargeListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(codes, names))
         if any(hasattr(kind, "tzinfo") for kind in kinds):  # as text, offsets that differ are kept
             series = series.map(str, na_action="ignore")

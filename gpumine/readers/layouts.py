@@ -14,8 +14,9 @@ from gpumine.database import Database
 from gpumine.errors import InputError
 from gpumine.readers.columns import time_columns, unnamed_layout
 from gpumine.readers.memory import check_yes_or_no, true_cells
+from gpumine.readers.numbers import Numbers
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.readings import Readings, averaged, binned, passing
+from gpumine.readers.readings import Readings, Thresholds, averaged, binned, passing
 from gpumine.readers.resampling import Resampler
 from gpumine.readers.table import Sheet, Source, Table, check_distinct, encode, find_columns
 from gpumine.readers.times import TimeParser
@@ -101,7 +102,10 @@ class TableReader:
     def database(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
         options, details = self._options, dict[str, Any](notes=self._notes)
         stamps = self._resampler.apply(stamps)
-        if options.has_readings:
+        if options.has_readings and self._series and not (options.resample or options.needing_all_input()):
+            numbers = self._series_numbers(table)  # each is tested as it is read, and never stored
+            cells = true_cells(numbers.matrix(Thresholds(options, numbers.names).passed).T, numbers.names)
+        elif options.has_readings:
             readings = self._readings(table)
             if options.resample and groups is not None:
                 readings, rows = averaged(readings, groups)
@@ -113,7 +117,7 @@ class TableReader:
         elif "item" in self._role:
             cells = _items(table, self._role["item"], options)
         elif "lat" in self._role:
-            points, _ = table.numbers([self._role["lat"], self._role["lon"]], lambda _: False)
+            points = table.numbers([self._role["lat"], self._role["lon"]]).matrix()
             cells, details["grid"] = grid_cells(points.T, options.grid, table.where)
         else:
             cells = self._records(table) if options.records else self._ready_made(table)
@@ -134,16 +138,18 @@ class TableReader:
     def _readings(self, table: Table) -> Readings:
         if "value" in self._role:
             series, names = table.labels(self._role["item"])
-            values, _ = table.numbers([self._role["value"]], lambda _: False)
-            return Readings(values[0], names.to_pylist(), series)
-        lenient = self._options.columns is None and not self._settled
-        values, kept = table.numbers(self._series, lambda _: lenient)
-        if not kept:
+            return Readings(table.numbers([self._role["value"]]).matrix()[0], names.to_pylist(), series)
+        numbers = self._series_numbers(table)
+        return Readings(numbers.matrix(), numbers.names)
+
+    def _series_numbers(self, table: Table) -> Numbers:
+        numbers = table.numbers(self._series, optional=self._options.columns is None and not self._settled)
+        if not numbers.names:
             raise InputError(f"{self._first.label} has no numeric columns; for words, use --records or --item COLUMN")
-        if len(kept) < len(self._series):
-            self._notes.append(f"left out as not numeric: {listed(sorted(set(self._series) - set(kept)))}")
-        self._series = kept
-        return Readings(values, kept)
+        if left_out := set(self._series) - set(numbers.names):
+            self._notes.append(f"left out as not numeric: {listed(sorted(left_out))}")
+        self._series = numbers.names
+        return numbers
 
     def _records(self, table: Table) -> Cells:
         codes, names, first = np.empty((len(self._series), len(table)), np.int32), [], 0
@@ -165,9 +171,10 @@ class TableReader:
         if all(pa.types.is_boolean(schema.field(name).type) for name in self._series):
             flags = [np.asarray(table.column(name).fill_null(False)) for name in self._series]
             return true_cells(np.array(flags).T, self._series)
-        values, kept = table.numbers(self._series, lambda _: True)
-        if len(kept) < len(self._series):
+        numbers = table.numbers(self._series, optional=True)
+        if len(numbers.names) < len(self._series):
             raise unnamed_layout(self._first)
+        values, kept = numbers.matrix(), numbers.names
         check_yes_or_no(values, lambda at: f"{table.where(at % len(table))}: the column {kept[at // len(table)]!r}")
         return true_cells(values.T == 1, kept)
 

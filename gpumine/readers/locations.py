@@ -35,6 +35,6 @@ def read_locations(source: Any) -> dict[str, tuple[float, float]]:
     item = names.index("item") if "item" in names else max((at for at in others if at < places[0]), default=others[0])
     columns = [table.names[at] for at in (item, places[0], places[1])]
     rows = Table([table.load(columns, columns[:1])], options)
-    (codes, items), (points, _) = rows.labels(columns[0]), rows.numbers(columns[1:], lambda _: False)
+    (codes, items), points = rows.labels(columns[0]), rows.numbers(columns[1:]).matrix()
     known = (codes >= 0) & ~np.isnan(points).any(axis=0)
     return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points.T[known].tolist()), strict=True))  # type: ignore[arg-type]

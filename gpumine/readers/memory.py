@@ -84,11 +84,11 @@ def read_symbols(symbols: Any) -> Database:
 
 
 def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
-    """Take the set cells of a boolean matrix as items."""
+    """Take the set cells of a boolean matrix as items. The names are distinct."""
     offsets, codes = np.zeros(len(matrix) + 1, np.int64), empty(np.count_nonzero(matrix) + 1, np.int32)
     matrix = matrix if matrix.flags.writeable and matrix.flags.forc else matrix.copy()
     _true_cells((matrix.ravel("K").view(np.uint8), offsets, codes), matrix.shape[1], *matrix.strides)
-    return Cells(offsets, codes[:-1], pa.array(names, pa.string()))
+    return Cells(offsets, codes[:-1], pa.array(names, pa.string()), tidy=True)
 
 
 @kernel

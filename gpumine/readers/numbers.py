@@ -1,18 +1,43 @@
-"""Readings that Arrow didn't take for numbers: decimal commas, grouped thousands, codes and typos."""
+"""Columns as numbers, despite decimal commas, grouped thousands, codes and typos."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumine.engine.memory import empty
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import NUMBER
 
 NOT_AVAILABLE = ["", "NA", "NaN", "nan", "NAN", "na", "Na"]
+READY = {pa.float64(), pa.int64(), pa.int32()}  # types that need no converting
 
+_BLOCK_CELLS = 1 << 17
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0} \xa0']\d{{3}})+(?:[{1}]\d*)?"
+
+
+class Numbers(NamedTuple):
+    """Numeric columns, in one table for each source."""
+
+    tables: list[pa.Table]
+    names: list[str]
+    options: ReadOptions
+
+    def matrix(self, test: Callable[[np.ndarray], np.ndarray] | None = None) -> np.ndarray:
+        """Give a row for each column, with NaN for missing cells; or a `test` of that, a cached block at a time."""
+        columns, done = len(self.names), 0
+        matrix = empty(columns * sum(map(len, self.tables)), bool if test else np.float64).reshape(columns, -1)
+        step = max(1024, _BLOCK_CELLS // columns)
+        for batch in filter(len, (batch for table in self.tables for batch in table.to_batches(step))):
+            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+            for code in self.options.missing_numbers:
+                block = np.where(block == code, np.nan, block)
+            matrix[:, done : done + len(batch)] = test(block) if test else block
+            done += len(batch)
+        return matrix
 
 
 class NotANumber(Exception):

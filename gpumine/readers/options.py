@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
+
+import numpy as np
 
 from gpumine import thresholds
 from gpumine.errors import OptionError, flag
@@ -96,8 +98,11 @@ class ReadOptions:
         codes = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
         self.missing = [str(code).strip() for code in codes if code is not None]
         for option in ("above", "below"):
-            if isinstance(getattr(self, option), str | int | float):
-                cutoff(getattr(self, option), option)
+            given = getattr(self, option)
+            if isinstance(given, str | int | float):
+                cutoff(given, option)
+            elif isinstance(given, Iterator):  # it is read more than once
+                setattr(self, option, list(given))
 
     @property
     def numbered(self) -> bool:
@@ -115,15 +120,14 @@ class ReadOptions:
     def missing_numbers(self) -> list[float]:
         return [number for code in self.missing if (number := _number(code.replace(",", "."))) is not None]
 
+    @property
+    def has_percentiles(self) -> bool:
+        cutoffs = [*_each_cutoff(self.above), *_each_cutoff(self.below)]
+        return any(str(each).strip().lower().startswith("p") for each in cutoffs)
+
     def needing_all_input(self) -> str:
         """Name an option that can't be applied row by row, if there is one."""
-        for given in (self.above, self.below):
-            values = (
-                given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
-            )
-            if any(str(value).lower().startswith("p") for value in values):
-                return "a percentile"
-        return next(map(flag, self._given("bins", "grid", "intervals")), "")
+        return "a percentile" if self.has_percentiles else next(map(flag, self._given("bins", "grid", "intervals")), "")
 
     def is_missing(self, text: str) -> bool:
         return not text or text in self.missing or (bool(self.missing) and _number(text) in self.missing_numbers)
@@ -158,6 +162,12 @@ def cutoff(given: Any, option: str) -> tuple[float, bool]:
     if number is None or (percentile and not 0 <= number <= 100):
         raise OptionError(f"{flag(option)} {given}: expected a number, or a percentile from p0 to p100")
     return number, bool(percentile)
+
+
+def _each_cutoff(given: Any) -> list[Any]:
+    if hasattr(given, "keys"):
+        return [value for _, value in given.items()]
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
 
 
 def _number(text: str) -> float | None:

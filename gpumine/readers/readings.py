@@ -1,6 +1,7 @@
 """From numeric readings to items: past a threshold, or in a quantile bin."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,25 +52,35 @@ def averaged(readings: Readings, groups: np.ndarray) -> tuple[Readings, np.ndarr
     return Readings(means, names, None if series is None else series[order[starts]]), order[starts]
 
 
+class Thresholds:
+    """`above` and `below` for each series. Percentiles need the `readings`."""
+
+    def __init__(self, options: ReadOptions, names: list[str], readings: Readings | None = None) -> None:
+        given = (("above", options.above, np.greater), ("below", options.below, np.less))
+        self._tests = [
+            (compare, _limits(value, option, names, readings)) for option, value, compare in given if value is not None
+        ]
+
+    def passed(self, values: np.ndarray, series: np.ndarray | None = None) -> np.ndarray:
+        passes = []
+        for compare, limits in self._tests:
+            if len(limits) and (limits == limits[0]).all():
+                passes.append(compare(values, limits[0]))
+            else:
+                passes.append(compare(values, limits[:, None] if series is None else np.append(limits, np.nan)[series]))
+        return reduce(np.logical_and, passes)
+
+
 def passing(readings: Readings, options: ReadOptions) -> Cells:
     values, names, series = readings
-    passes = None
-    for option, compare in (("above", np.greater), ("below", np.less)):
-        if getattr(options, option) is not None:
-            limits = _limits(readings, getattr(options, option), option)
-            alike = len(limits) and (limits == limits[0]).all()
-            found = compare(
-                values, limits[0] if alike else limits[:, None] if series is None else np.append(limits, np.nan)[series]
-            )
-            passes = found if passes is None else passes & found
-    assert passes is not None
+    passes = Thresholds(options, names, readings).passed(values, series)
     if series is None:
         return true_cells(passes.T, names)
-    return Cells(range(len(values) + 1), series | passes.view(np.int8) - 1, pa.array(names, pa.string()))
+    codes = series | passes.view(np.int8) - 1  # -1 where it fails
+    return Cells(range(len(values) + 1), codes, pa.array(names, pa.string()))
 
 
-def _limits(readings: Readings, given: Any, option: str) -> np.ndarray:
-    names = readings.names
+def _limits(given: Any, option: str, names: list[str], readings: Readings | None) -> np.ndarray:
     if hasattr(given, "keys"):
         by_name: Mapping[str, Any] = {str(name).strip().casefold(): value for name, value in given.items()}
         if lacking := [name for name in names if name.casefold() not in by_name]:
@@ -82,7 +93,7 @@ def _limits(readings: Readings, given: Any, option: str) -> np.ndarray:
         if len(cutoffs) != len(names):
             raise OptionError(f"{flag(option)} has {len(cutoffs)} thresholds for the columns {listed(names)}")
     limits = np.array([number for number, _ in cutoffs])
-    if any(percentile for _, percentile in cutoffs):
+    if readings and any(percentile for _, percentile in cutoffs):
         for index, places in enumerate(readings.by_series()):
             if cutoffs[index][1]:
                 limits[index] = _quantiles(_sorted(readings.values.ravel()[places]), np.array([limits[index]]), 100)[0]
@@ -122,6 +133,5 @@ def binned(readings: Readings, bins: int) -> tuple[Cells, dict[str, tuple[float,
             if cuts[level] < cuts[level + 1]:
                 ranges[names[index * bins + level]] = float(known[cuts[level]]), float(known[cuts[level + 1] - 1])
     width = len(readings.names) if readings.series is None else 1
-    return Cells(
-        range(0, len(codes) + 1, width), codes.reshape(width, -1).T.ravel(), pa.array(names, pa.string())
-    ), ranges
+    by_row = codes.reshape(width, -1).T.ravel()
+    return Cells(range(0, len(codes) + 1, width), by_row, pa.array(names, pa.string())), ranges

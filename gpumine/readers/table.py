@@ -1,7 +1,7 @@
 """Tables from any source behind one face: columns by name, as times, labels or numbers."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.database import item_name
-from gpumine.engine.memory import empty
 from gpumine.errors import InputError, OptionError, flag
-from gpumine.readers.numbers import NotANumber, as_numbers
+from gpumine.readers.numbers import READY, NotANumber, Numbers, as_numbers
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import Where
 from gpumine.wording import closest, listed, quoted
@@ -127,40 +126,24 @@ class Table:
                 f"{self.where(0)}: the column {name!r} holds {self.column(name).type}, not names"
             ) from None
 
-    def numbers(self, names: list[str], optional: Callable[[str], bool]) -> tuple[np.ndarray, list[str]]:
-        """Give columns as the rows of a matrix, with NaN for missing cells, and their names.
-
-        A column that holds mostly text is left out if it is `optional`. Any other text is an error.
-        """
+    def numbers(self, names: list[str], optional: bool = False) -> Numbers:
+        """Give some columns as numbers. If they are `optional`, one that holds mostly text is left out."""
         tables, left_out = [], set()
         for sheet in self.sheets:
             data = sheet.data.select(names)
-            for index, kind in enumerate(data.schema.types):
-                if kind in _READY:
+            for index, (name, kind) in enumerate(zip(names, data.schema.types, strict=True)):
+                if kind in READY:
                     continue
                 try:
-                    data = data.set_column(index, names[index], as_numbers(data[index], sheet.decimal, self._options))
+                    data = data.set_column(index, name, as_numbers(data[index], sheet.decimal, self._options))
                 except NotANumber as fault:
-                    if not (fault.mostly and optional(names[index])):
+                    if not (fault.mostly and optional):
                         cell = quoted(data[index][fault.row])
-                        raise InputError(
-                            f"{sheet.where(fault.row)}: {cell} in the column {names[index]!r} {fault}"
-                        ) from None
-                    left_out.add(names[index])
+                        raise InputError(f"{sheet.where(fault.row)}: {cell} in the column {name!r} {fault}") from None
+                    left_out.add(name)
             tables.append(data)
         kept = [name for name in names if name not in left_out]
-        values, row = empty(len(kept) * len(self), np.float64).reshape(len(kept), len(self)), 0
-        for data in tables if kept else ():
-            for batch in (data.select(kept) if left_out else data).to_batches(max(1024, (1 << 16) // len(kept))):
-                if len(batch):
-                    values[:, row : row + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-                row += len(batch)
-        for code in self._options.missing_numbers:
-            values[values == code] = np.nan
-        return values, kept
-
-
-_READY = {pa.float64(), pa.int64(), pa.int32()}
+        return Numbers([data.select(kept) if left_out else data for data in tables], kept, self._options)
 
 
 def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
@@ -172,23 +155,16 @@ def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
     values = coded.dictionary
     text = values.cast(pa.string())
     if pa.types.is_floating(values.type):  # ids that missing cells have turned into floats
-        text = pa.array(
-            [
-                item_name(v) if "e+" in (t or "") else t
-                for v, t in zip(values.to_pylist(), text.to_pylist(), strict=True)
-            ],
-            pa.string(),
-        )
+        spellings = zip(values.to_pylist(), text.to_pylist(), strict=True)
+        text = pa.array([item_name(value) if "e+" in (own or "") else own for value, own in spellings], pa.string())
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1"))
     missing = pc.or_kleene(pc.equal(text, ""), values.is_null(nan_is_null=True))
     if options.missing:
-        missing = pc.or_kleene(
-            missing, pa.array([options.is_missing(name or "") for name in text.to_pylist()], pa.bool_())
-        )
+        marked = [options.is_missing(name or "") for name in text.to_pylist()]
+        missing = pc.or_kleene(missing, pa.array(marked, pa.bool_()))
     distinct = pc.dictionary_encode(pc.if_else(missing, None, text))
-    codes = np.asarray(
-        coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices.cast(pa.int32())
-    )
+    indices = coded.indices.cast(pa.int32())
+    codes = np.asarray(indices.fill_null(-1) if indices.null_count else indices)
     if len(distinct.dictionary) < len(values):
         codes = np.append(np.asarray(distinct.indices.fill_null(-1)), np.int32(-1))[codes]
     return codes, distinct.dictionary

@@ -17,7 +17,9 @@ _FEW_WORDS = 8  # which are quicker to try than to halve
 
 
 @helper
-def find_milestones(shift: Any, marks: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int, parent: bool) -> int:
+def find_milestones(
+    shift: Any, marks: Any, bitmap: Any, words: int, listed: bool, rows: Any, support: int, parent: bool
+) -> int:
     """Write (occurrences, rows) up to each extreme milestone into `marks`, and count them.
 
     The occurrences are all `support` of `rows` if `listed`, and otherwise those set in `bitmap`.
