@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from gpumine.engine.gaps import period_support
 from gpumine.engine.jit import helper
+from gpumine.engine.query import ALL, CLOSED, UNLIMITED
 from gpumine.engine.simd import LANES, load, occupied, popcount, splat, store, total
+
+_LONG_BITMAP = 256  # words
 
 
 @helper
@@ -18,12 +22,37 @@ def conjoin(target: Any, left: Any, right: Any, words: int) -> int:
 
 
 @helper
-def intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score: int) -> int:
+def intersect_siblings(work: Any, query: Any, parent: Any, node: Any, bitmap: Any) -> None:
+    """Give a node the siblings that occur often enough in its `bitmap`, stopping at an earlier one that dooms it."""
+    words, support = work.matrix.plan.shape[0].words, work.entries[parent.at].support
+    if query.kind == CLOSED and words > _LONG_BITMAP:
+        node.first = _carry_over(work, bitmap, support, parent.begin, parent.at, node.begin)
+    elif query.kind != ALL:
+        near = max(parent.begin, parent.at - 2)  # a twin of this item would stand just before it
+        node.first = _intersect(work, bitmap, near, parent.at, node.begin, query.min_score)
+        if not _covered(work.entries, node.begin, node.first, support):
+            node.first = _intersect(work, bitmap, parent.begin, near, node.first, query.min_score)
+    node.end = node.first
+    if not _covered(work.entries, node.begin, node.first, support):
+        node.end = _intersect(work, bitmap, parent.at + 1, parent.end, node.first, query.min_score)
+
+
+@helper
+def _covered(entries: Any, start: int, stop: int, support: int) -> bool:
+    covered = False
+    for index in range(start, stop):
+        covered |= entries[index].support == support
+    return covered
+
+
+@helper
+def _intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score: int) -> int:
     """Append at `end` the entries `start:stop` that occur often enough in `bitmap`; give the new end.
 
     Two entries share each load of `bitmap`; an odd one out is simply paired with itself.
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
+    work.progress[0].effort += (stop - start) * (words // 4 + 8)
     for index in range(start, stop, 2):
         paired = index + 1 < stop
         one, two = entries[index].slot, entries[index + paired].slot
@@ -42,12 +71,13 @@ def intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score
 
 
 @helper
-def carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end: int) -> int:
-    """Like `intersect`, where it matters only whether an entry has all of `bitmap`.
+def _carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end: int) -> int:
+    """Like `_intersect`, where it matters only whether an entry has all of `bitmap`.
 
     On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
+    work.progress[0].effort += (stop - start) * (words // 16 + 8)
     for index in range(start, stop):
         row, at = work.matrix.bits[entries[index].slot * words :], 0
         while at < words and not occupied(load(bitmap, at) & (load(row, at) ^ -1)):
@@ -55,3 +85,45 @@ def carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end:
         entries[end].slot, entries[end].support = entries[index].slot, support - (at < words)
         end += 1
     return end
+
+
+@helper
+def score_of(work: Any, query: Any, bitmap: Any, slot: int, count: int, support: int, score: int, child: bool) -> int:
+    """Score a candidate that has `count` of a node's `support`. A bound that passes may do, if no score is asked for."""
+    shape = work.matrix.plan.shape[0]
+    if not shape.breaks or (not child and query.kind == CLOSED):
+        return count - 1
+    bound = max(count - 1 - shape.breaks, score - 2 * (support - count))  # each lost occurrence costs at most two gaps
+    exact = query.listing | query.full | query.floor | (query.below < UNLIMITED)
+    if bound >= query.min_score and not (exact and child):
+        return int(bound)
+    work.progress[0].effort += shape.words
+    return period_support(work.matrix.plan, bitmap, work.matrix.bits[slot * shape.words :])
+
+
+@helper
+def look_ahead(work: Any, node: Any, bitmap: Any, min_score: int) -> tuple[int, int, bool]:
+    """Give the support and score of a node joined with all its children, and whether that is maximal.
+
+    The support is 0 if that itemset fails.
+    """
+    matrix, words = work.matrix, work.matrix.plan.shape[0].words
+    joint, support, score = bitmap[words:], 0, 0
+    work.progress[0].effort += (node.end - node.first) * (words // 4 + 8)
+    for index in range(node.first, node.end):
+        row = matrix.bits[work.entries[index].slot * words :]
+        support = conjoin(joint, bitmap if index == node.first else joint, row, words)
+        if support <= min_score:
+            return 0, 0, False
+    for index in range(node.first, node.begin - 1, -1):  # itself, then with each earlier sibling
+        row = matrix.bits[work.entries[index].slot * words :]
+        found = conjoin(joint[words:], joint, row, words) - 1
+        if found >= min_score and matrix.plan.shape[0].breaks:
+            found = period_support(matrix.plan, joint, row)
+        if index == node.first:
+            score = found
+            if found < min_score:
+                return 0, 0, False
+        elif found >= min_score:
+            return support, score, False
+    return support, score, True

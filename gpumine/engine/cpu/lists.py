@@ -5,6 +5,7 @@ from typing import Any
 from gpumine.engine.cpu.workspace import BITS, DONE, LISTED, LISTS
 from gpumine.engine.gaps import fill_plan
 from gpumine.engine.jit import helper
+from gpumine.engine.query import ALL
 from gpumine.engine.root import compiled_prefers_bitmaps
 from gpumine.engine.simd import HALVES, exceeding, load, prefetch, splat, store, trailing_zeros
 
@@ -27,41 +28,47 @@ def sort_entries(entries: Any, start: int, stop: int, weight: int) -> None:
 
 
 @helper
-def deliver(work: Any, data: Any, parent: Any, rows: Any, columns: int, above: int, min_score: int) -> Any:
-    """Measure every rank over `above` in some rows, and append those that pass; if it is all ranks, in order.
-
-    Gives the end of the new entries, how many sightings it made, and how many it kept for `lay_out`.
-    """
-    counters, entries = work.counters, work.entries
-    seen = _sight(work, data, rows, columns, above)
-    # Counts start from a base that rises with each node, so they never need clearing.
-    base = work.progress[0].base
-    work.progress[0].base += columns
-    frequent, kept = _keep_frequent(work, seen, base, base + min_score + 1)
-    latest = data.times[rows[columns - 1]]
-    whole = latest - data.times[rows[0]] <= data.period
+def deliver(work: Any, data: Any, query: Any, parent: Any, node: Any, rows: Any) -> int:
+    """Give a node the siblings that pass in its `rows`. Gives how many sightings are left for `lay_out`."""
+    counters, entries, progress = work.counters, work.entries, work.progress[0]
+    own, columns = entries[parent.at].slot, entries[parent.at].support
+    seen = _sight(work, data, rows, columns, own if query.kind == ALL else -1)
+    base = progress.base  # counts start from a base that rises with each node, so they never need clearing
+    frequent, kept = _keep_frequent(work, seen, base, base + query.min_score + 1)
+    progress.base += columns
+    progress.effort += 8 * columns + 2 * seen + 4 * kept
+    whole = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
     if frequent and not whole:
-        for column in range(columns):
-            work.times[column] = data.times[rows[column]]
-        for at in range(frequent):  # a first occurrence will seem periodic
-            counters[work.frequent[at]].score, counters[work.frequent[at]].last = -1, latest
-        for at in range(kept):
-            counter, now = counters[work.seen_ranks[at]], work.times[work.seen_columns[at]]
-            counter.score += now - counter.last <= data.period
-            counter.last = now
-    end = parent.end
+        _score(work, data, rows, columns, frequent, kept)
+    end = node.begin
     for at in range(frequent):
         rank = work.frequent[at]
         support = work.counts[rank] - base
         score = support - 1 if whole else counters[rank].score
         counters[rank].last = -1
         # A rank in every row that the parent doesn't list is already part of the itemset.
-        if score >= min_score and (support < columns or _lists(entries, parent, rank)):
+        if score >= query.min_score and (support < columns or (rank != own and _lists(entries, parent, rank))):
             entries[end].slot, entries[end].support, entries[end].score = rank, support, score
             end += 1
-    if above < 0:
-        sort_entries(entries, parent.end, end, 0)
-    return end, seen, kept
+    node.end = end
+    if query.kind != ALL:
+        sort_entries(entries, node.begin, end, 0)
+        while node.first < end and entries[node.first].slot < own:
+            node.first += 1
+    return kept
+
+
+@helper
+def _score(work: Any, data: Any, rows: Any, columns: int, frequent: int, sightings: int) -> None:
+    for column in range(columns):
+        work.times[column] = data.times[rows[column]]
+    for at in range(frequent):  # a first occurrence will seem periodic
+        counter = work.counters[work.frequent[at]]
+        counter.score, counter.last = -1, work.times[columns - 1]
+    for at in range(sightings):
+        counter, now = work.counters[work.seen_ranks[at]], work.times[work.seen_columns[at]]
+        counter.score += now - counter.last <= data.period
+        counter.last = now
 
 
 @helper

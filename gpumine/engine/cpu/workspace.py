@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpumine.engine.cpu.milestones import STACK_ROOM
+from gpumine.engine.jit import helper
 from gpumine.engine.memory import empty
 from gpumine.engine.query import HEAD
 from gpumine.engine.root import ENTRY, Matrix, Root, empty_matrix
@@ -80,6 +81,19 @@ def new_workspace(root: Root) -> Workspace:
     work.paths[: len(root.codes)] = root.codes
     work.stack[: root.words if root.dense else 0] = -1
     return work
+
+
+@helper
+def shortage(work: Any, parent: Any, depth: int) -> int:
+    """Name an array that might not hold a child of `parent`, or give DONE."""
+    width, length = parent.end - parent.begin, parent.required + parent.optional
+    if depth + 1 >= len(work.frames):
+        return FRAMES
+    if parent.end + width + 2 > len(work.entries):
+        return ENTRIES
+    if parent.path + 2 * length + width + 1 > len(work.paths):
+        return PATHS
+    return STACK if (parent.level + 4) * work.matrix.plan.shape[0].words > len(work.stack) else DONE
 
 
 def enlarged(work: Workspace, full: int) -> Workspace:
