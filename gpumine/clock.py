@@ -79,6 +79,12 @@ class Stamps:
     def local(self) -> np.ndarray:
         return self.ticks if self.shifted is None else self.shifted
 
+    def label(self, row: int) -> str:
+        return self.clock.label(self.local[row])
+
+    def later(self, ticks: Any) -> "Stamps":
+        return Stamps(self.ticks + ticks, self.clock, None if self.shifted is None else self.shifted + ticks)
+
     def refined(self, digits: int) -> "Stamps":
         """Give the same times in ticks of at least that many digits."""
         if digits <= self.clock.digits:

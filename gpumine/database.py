@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.clock import Clock, Stamps
+from gpumine.engine.census import rows_with
 from gpumine.engine.query import Transactions
-from gpumine.engine.root import rows_with
 from gpumine.errors import OptionError
 from gpumine.wording import closest, counted
 
@@ -53,7 +53,7 @@ class Database:
         return f"<Database of {self}>"
 
     def __str__(self) -> str:
-        first, last = (self.clock.label(self.stamps.local[end]) for end in (0, -1))
+        first, last = self.stamps.label(0), self.stamps.label(-1)
         return f"{counted(len(self), 'transaction')}, {counted(len(self.names), 'item')}, from {first} to {last}"
 
     @cached_property

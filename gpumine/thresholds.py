@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpumine.clock import Clock, plain
+from gpumine.engine.query import UNLIMITED
 from gpumine.errors import OptionError, flag
 
 Threshold: TypeAlias = int | float | str | Decimal | Fraction | timedelta
@@ -131,6 +132,15 @@ def whole(value: Any, option: str, least: int = 1) -> int:
     if given.unit or given.value.denominator > 1 or given.value < least:
         raise given.refuse(f"expected a whole number, at least {least}")
     return int(given.value)
+
+
+def optional_whole(value: Any, option: str) -> int | None:
+    return None if value is None else whole(value, option)
+
+
+def length(value: Any, option: str = "max_length", default: int = UNLIMITED) -> int:
+    """Parse a limit on a pattern's length."""
+    return min(optional_whole(value, option) or default, UNLIMITED)
 
 
 def percentage(value: Any, option: str) -> Amount:

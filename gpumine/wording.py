@@ -16,6 +16,11 @@ def listed(names: Sequence[str], most: int = 20) -> str:
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def settings(**given: object) -> list[str]:
+    """Name the switches that are on, and the other options that have a value."""
+    return [name if value is True else f"{name} {value}" for name, value in given.items() if value]
+
+
 def quoted(text: object) -> str:
     text = str(text)
     return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -118,7 +118,7 @@ def test_the_tokenizer_splits_as_python_does(text, separator):
 @fuzz
 @hypothesis.given(st.text('ab"\t\n, |', max_size=40), st.sampled_from("\t, "), st.sampled_from([-1, 0, 1, 2]))
 def test_the_tokenizer_invents_nothing(text, separator, stamp_fields):
-    lines, stamps, (offsets, _, names) = tokenize(text.encode(), separator, stamp_fields)
+    lines, stamps, (offsets, _, names, _) = tokenize(text.encode(), separator, stamp_fields)
     assert len(lines) == len(stamps) == len(offsets) - 1 <= text.count("\n") + 1
     assert all(piece in text for name in names.to_pylist() + stamps.to_pylist() for piece in re.split('"', name))
 

@@ -7,6 +7,7 @@ import pytest
 from support import EXAMPLES, dense, pairs, rows, scores, sparse
 
 import gpumine
+from gpumine.engine.census import Census
 from gpumine.engine.query import Problem, Query
 from gpumine.engine.root import Root
 
@@ -81,7 +82,7 @@ def test_sparse_data_with_any_filters(backend):
     for seed in range(3 if backend["device"] == "cuda" else 30):
         random = np.random.default_rng(seed)
         db = sparse(random, 900, items=160)
-        assert not Root(Problem(gpumine.read(db).transactions), Query(1)).dense
+        assert not Root(Census(Problem(gpumine.read(db).transactions)), Query(1)).dense
         period = int(random.choice([30, 300, 3000, 10**7]))
         agrees(db, backend, period=period, min_ps=int(random.integers(1, 4)), **some_filters(random, db))
 

@@ -71,13 +71,13 @@ class Answer(Protocol):
     def strongest(self, how_many: int) -> Rows: ...
 
 
-def count(find: Finder, enough: int | None = None) -> int:
-    """Count the rows, or stop at some count past `enough`."""
+def count(find: Finder, most: int | None = None) -> int:
+    """Count the rows, up to `most`."""
     total = 0
     for chunk in find(lambda: False):
         total += chunk.rows
-        if enough is not None and total > enough:
-            break
+        if most is not None and total >= most:
+            return most
     return total
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gpumine.engine import rows
-from gpumine.engine.answers import Best, Part, Sorted
+from gpumine.engine.answers import Best, Finder, Part, Sorted
+from gpumine.engine.census import Census
 from gpumine.engine.cpu.job import CpuJob, Task, whole_tree
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.cuda.itemsets import CudaSearch
@@ -20,8 +21,8 @@ from gpumine.engine.spread import Outcome
 class Search:
     """One problem and query, prepared for any back end."""
 
-    def __init__(self, problem: Problem, query: Query) -> None:
-        self._query, self._root = query, Root(problem, query)
+    def __init__(self, problem: Problem, query: Query, census: Census | None = None) -> None:
+        self._query, self._root = query, Root(census or Census(problem), query)
         self.unsuited_to_gpu = "" if self._root.dense else "sparse data suits the CPU"
         self._on_device: CudaSearch | None = None
 
@@ -72,7 +73,7 @@ class Found:
         return (piece.expand for piece in rows.pieces(self._groups, self._query, most))
 
 
-def finder(problem: Problem, query: Query, machine: Machine) -> Callable[[Callable[[], bool]], Iterator[Found]]:
+def finder(problem: Problem, query: Query, machine: Machine) -> Finder:
     return partial(Search(problem, query).find, machine)
 
 
@@ -82,7 +83,8 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
     The search meets weak itemsets first, so it starts from a high threshold and lowers it until
     enough rows pass. Within a search, the weakest row kept so far prunes the rest.
     """
-    highest = Root(problem, query).best_score
+    census = Census(problem)
+    highest = census.best_score
     attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_score)]
     if query.min_score < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
         lengths = range(query.min_length, min(query.max_length, query.min_length + 6))
@@ -90,7 +92,7 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
     for floor, length in attempts:
         narrowed = query._replace(max_length=length, min_score=query.min_score if query.kind == MAXIMAL else floor)
         best = Best(how_many, floor=floor)
-        found = best.of(Search(problem, narrowed).find(machine, lambda: True, best), limit)
+        found = best.of(Search(problem, narrowed, census).find(machine, lambda: True, best), limit)
         if found.count == how_many:
             break
     return Sorted(found)

@@ -1,7 +1,8 @@
 """What the itemset search is asked, and the form in which every back end answers."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,18 @@ class Query(NamedTuple):
     floor: int = 0  # report no lower score
     tie_length: int = UNLIMITED  # nor, at exactly `floor`, a longer itemset
     listing: int = 1  # 0 to count only
+
+
+class Need(NamedTuple):
+    """A support that depends on the number of rows: a share of them, rounded up, and at least a count."""
+
+    share: Fraction
+    least: int = 0
+
+    def of(self, rows: Any) -> Any:
+        if not isinstance(rows, int) and self.share.denominator >= 2**31:
+            rows = rows.astype(object)
+        return np.maximum(-(-rows * self.share.numerator // self.share.denominator), self.least).astype(np.int64)
 
 
 class Shift(NamedTuple):

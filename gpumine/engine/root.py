@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumine.engine.census import Census
 from gpumine.engine.gaps import Plan, empty_plan
 from gpumine.engine.jit import helper
-from gpumine.engine.layout import empty_block, measure_items, pack, transpose
+from gpumine.engine.layout import empty_block, pack, transpose
 from gpumine.engine.memory import empty
-from gpumine.engine.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Problem, Query, Transactions
+from gpumine.engine.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
 from gpumine.engine.simd import BLOCK, HALVES, aligned
 
 # A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
@@ -57,20 +58,10 @@ compiled_prefers_bitmaps = helper(prefers_bitmaps)
 class Root:
     """The itemset `problem.containing` and its children, ranked by rising support."""
 
-    def __init__(self, problem: Problem, query: Query) -> None:
-        data = problem.data
-        self.problem = problem
-        span = int(data.times[-1] - data.times[0]) if len(data.times) else 0
-        self.period = span if problem.period is None else min(problem.period, span)
-        self.rows = rows_with(data, problem.containing)
-        support, score = np.zeros((2, data.n_items), np.int32)
-        if len(self.rows):
-            measures = (support, score, np.empty(data.n_items, np.int64))
-            measure_items(data, self.rows, self.period, empty_block(data.n_items), measures)
-        self._times = data.times[self.rows] if problem.containing else data.times
-        self.score = int(np.count_nonzero(self._times[1:] - self._times[:-1] <= self.period))
-        self.exists = len(self.rows) > 0 and self.score >= query.min_score
-        everywhere = support == len(self.rows)
+    def __init__(self, census: Census, query: Query) -> None:
+        self.census, self.problem, self.rows = census, census.problem, census.rows
+        support, score = census.support, census.score
+        everywhere = (support == len(self.rows)) & (support > 0)
         kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)
         self.items = kept[np.argsort(support[kept], kind="stable")].astype(np.int32)
         self.entries = np.zeros(len(kept), ENTRY)
@@ -81,23 +72,19 @@ class Root:
         self.dense = prefers_bitmaps(len(kept), len(self.rows), self.events)
 
         common = np.flatnonzero(everywhere)
-        optional = np.array([query.kind == ALL and i not in problem.containing for i in common], bool)
+        optional = np.array([query.kind == ALL and i not in self.problem.containing for i in common], bool)
         self.codes = (2 * common + optional).astype(np.int32)
         self.optional = int(optional.sum())
         self.required = len(common) - self.optional
 
     def own_group(self, query: Query) -> Groups:
         """Report the root itself. It never changes in frequency, so it has no milestones."""
-        support = len(self.rows)
-        extended = query.kind == MAXIMAL and len(self.entries) > 0
-        if not self.exists or extended or self.problem.shift or not wanted(query, support, self.score):
+        if not len(self.codes) or self.problem.shift or (query.kind == MAXIMAL and len(self.entries)):
             return NO_GROUPS
-        return Groups(np.array([(support, self.score, 0, self.required, self.optional)], HEAD), self.codes)
-
-    @property
-    def best_score(self) -> int:
-        """The highest score of any itemset in the tree."""
-        return self.score if len(self.codes) else int(self.entries["score"].max(initial=0))
+        support, score = len(self.rows), self.census.best_score  # its items are in every row, so none does better
+        if score < query.min_score or not wanted(query, support, score):
+            return NO_GROUPS
+        return Groups(np.array([(support, score, 0, self.required, self.optional)], HEAD), self.codes)
 
     @property
     def words(self) -> int:
@@ -107,14 +94,14 @@ class Root:
     def matrix(self) -> Matrix:
         bits = aligned(len(self.items) * self.words)
         matrix = Matrix(bits, self.items, self.rows, empty_plan(len(self.rows)))
-        pack(self.problem.data, self._times, self._ranks(), self.period, matrix)
+        pack(self.problem.data, self.census.times, self._ranks(), self.census.period, matrix)
         return matrix
 
     @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
         ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
-        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.period)
+        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.census.period)
         transpose(data, self.rows, (self._ranks(), self.entries["start"].copy()), empty_block(data.n_items), lists)
         return lists
 
@@ -130,13 +117,3 @@ def wanted(query: Query, support: int, score: int) -> bool:
 
 
 compiled_wanted = helper(wanted)
-
-
-def rows_with(data: Transactions, items: tuple[int, ...]) -> np.ndarray:
-    """List the transactions that hold all of some distinct items."""
-    if not items:
-        return np.arange(len(data.times), dtype=np.int32)
-    named = np.zeros(data.n_items, bool)
-    named[list(items)] = True
-    rows = np.searchsorted(data.offsets, np.flatnonzero(named[data.items]), "right") - 1
-    return np.flatnonzero(np.bincount(rows) == len(items)).astype(np.int32)

@@ -10,11 +10,11 @@ import numpy as np
 from gpumine import thresholds
 from gpumine.engine import answers, itemsets
 from gpumine.engine.answers import Best, Chunk, Part
+from gpumine.engine.census import supports
 from gpumine.engine.machine import Machine
-from gpumine.engine.query import ALL, MAXIMAL, UNLIMITED, Problem, Query, Transactions
-from gpumine.engine.rhythms.cells import CellScan, Need
+from gpumine.engine.query import ALL, MAXIMAL, UNLIMITED, Need, Problem, Query, Transactions
+from gpumine.engine.rhythms.cells import CellScan
 from gpumine.engine.rows import Rows
-from gpumine.miners.periodic import length_limit
 from gpumine.miners.periods import rank_periods
 from gpumine.miners.run import Run, RunKeywords
 from gpumine.miners.sequence import Sequence, period_range
@@ -43,32 +43,34 @@ def cycles(
     support, given = thresholds.count(min_support, "min_support"), period_range(period)
     need = Need(support.value, 2) if support.unit else Need(Fraction(0), min(max(2, int(support.value)), UNLIMITED))
     ranged = isinstance(period, tuple | list) or ":" in str(period)
-    longest = length_limit(max_length, default=1 if ranged and not all else UNLIMITED)
+    longest = thresholds.length(max_length, default=1 if ranged and not all else UNLIMITED)
     kind = ALL if all or ranged or max_length is not None else MAXIMAL
     with Run(Cycles, options) as run:
         sequence = Sequence(run, data, step)
-        periods = sequence.periods(given)
-        if given is None:
-            ranked = rank_periods(sequence, periods, run.machine, 1)
-            best = ranked.head(1)["period"][0].as_py()
-            periods = range(best, best + 1)
-            doubt = "" if ranked.clear else ", although no period stands out from chance"
-            run.say("period", f"none was given, so this is the best from `periods`: {sequence.spell(best)}{doubt}")
-        segments = sequence.length // periods[0]
-        which = (
-            "maximal cycles" if kind == MAXIMAL else "all cycles" if longest == UNLIMITED else f"max_length {longest}"
-        )
+        periods = sequence.periods(given) if given else _best_period(run, sequence)
         if ranged:
-            run.say("using", f"periods {periods[0]} to {periods[-1]}, min_support {support}, {which}")
+            using = f"periods {periods[0]} to {periods[-1]}, min_support {support}"
         else:
-            resolved = support.resolved(need.of(segments))
-            run.say("using", f"period {sequence.spell(periods[0])}, {resolved} of {segments:,} segments, {which}")
+            segments = sequence.length // periods[0]
+            using = (
+                f"period {sequence.spell(periods[0])}, {support.resolved(need.of(segments))} of {segments:,} segments"
+            )
+        listed = "all cycles" if longest == UNLIMITED else f"max_length {longest}"
+        run.say("using", f"{using}, {'maximal cycles' if kind == MAXIMAL else listed}")
         return run.search(
             partial(_find, sequence, periods, need, Query(0, kind, max_length=longest), run.machine),
             lambda answer: Cycles(sequence.database, sequence.steps, sequence.length, answer, run.machine.threads),
             partial(_advice, sequence, periods[0]),
             lambda rows: answers.ranks(rows.support, -rows.mark) if ranged else rows.support,
         )
+
+
+def _best_period(run: Run, sequence: Sequence) -> range:
+    ranked = rank_periods(sequence, sequence.periods(None), run.machine, 1)
+    best = ranked.head(1)["period"][0].as_py()
+    doubt = "" if ranked.clear else ", although no period stands out from chance"
+    run.say("period", f"none was given, so this is the best from `periods`: {sequence.spell(best)}{doubt}")
+    return range(best, best + 1)
 
 
 def _find(
@@ -80,9 +82,8 @@ def _find(
         if query.max_length == 1:
             yield from machine.run(scan, listing)
             return
-        promising = sorted(
-            {p for chunk in machine.run(scan, lambda: True) for p in np.unique(chunk.found.mark).tolist()}
-        )
+        with_cells = (np.unique(chunk.found.mark).tolist() for chunk in machine.run(scan, lambda: True))
+        promising = sorted(set().union(*with_cells))
     for period in promising:
         segments, cells = _segments(sequence, period)
         posed = query._replace(min_score=int(need.of(sequence.length // period)) - 1)
@@ -129,10 +130,8 @@ class _Named(NamedTuple):
 
 def _advice(sequence: Sequence, period: int) -> str:
     segments, _ = _segments(sequence, period)
-    best, count = int(np.bincount(segments.items).max(initial=0)), len(segments.times)
+    best, count = int(supports(segments).max(initial=0)), len(segments.times)
     if best < 2:
         return f"no cell recurs at period {period}; `periods` scores the others, or try a longer --step"
-    return (
-        f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try --min-support "
-        f"{max(2, best * 3 // 4)}"
-    )
+    fewer = max(2, best * 3 // 4)
+    return f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try --min-support {fewer}"

@@ -40,18 +40,15 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
     stamps = stamps.refined(steps.clock.digits)
     sampling = ""
     if isinstance(data, Intervals):
-        intervals, names = (
-            instances.Intervals(stamps.ticks[: len(data)], stamps.ticks[len(data) :], data.events),
-            data.names,
-        )
+        starts, ends = np.split(stamps.ticks, 2)
+        intervals, names = instances.Intervals(starts, ends, data.events), data.names
     else:
         intervals, names, sampling = _runs(data, stamps)
         if len(intervals.starts) and (early := int(stamps.ticks[0] - intervals.starts.min())) > 0:  # months' ends
             steps = steps_of(size, Stamps(stamps.local[:1] - early, stamps.clock))
     # A granule that starts where the last interval ends holds nothing.
-    beyond = int(np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())) - int(
-        stamps.ticks.max()
-    )
+    last_tick = np.maximum(intervals.ends - 1, intervals.starts).max(initial=stamps.ticks.min())
+    beyond = int(last_tick) - int(stamps.ticks.max())
     latest = int(stamps.local.max()) + (beyond if isinstance(data, Intervals) else max(beyond, 0))
     count = _checked(int(steps.index(Stamps(np.array([latest]), stamps.clock))[0]) + 1)
     borders = _elapsed(steps.start(np.arange(count + 1)).refined(stamps.clock.digits).ticks, stamps)
@@ -74,23 +71,21 @@ def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
     lowest = int(numbers.min())
     count = _checked(int(numbers.max()) - lowest + 1)
     index, starts, ends = (numbers - lowest).astype(np.int32), data.starts, data.ends
-    cut = instances.arrange(
-        instances.Intervals(starts.ticks, ends.ticks, data.events), index, index, np.empty(0, np.int64), count
-    )
+    intervals = instances.Intervals(starts.ticks, ends.ticks, data.events)
+    cut = instances.arrange(intervals, index, index, np.empty(0, np.int64), count)
+    edges = _extremes(starts, index, count, np.minimum), _extremes(ends, index, count, np.maximum)
+    return Granules(cut, data.names, starts.clock, lowest, *edges, None)
 
-    def edges(stamps: Stamps, extreme: np.ufunc) -> Stamps:
-        """Give the earliest start or the latest end in each granule."""
-        rows = np.zeros(count, np.int64)
-        rows[index] = np.arange(len(index))
-        ticks = stamps.ticks[rows]
-        extreme.at(ticks, index, stamps.ticks)
-        winners = np.flatnonzero(stamps.ticks == ticks[index])
-        rows[index[winners]] = winners
-        return stamps[rows]
 
-    return Granules(
-        cut, data.names, starts.clock, lowest, edges(data.starts, np.minimum), edges(data.ends, np.maximum), None
-    )
+def _extremes(stamps: Stamps, granules: np.ndarray, count: int, extreme: np.ufunc) -> Stamps:
+    """Give the earliest or the latest time in each granule."""
+    rows = np.zeros(count, np.int64)
+    rows[granules] = np.arange(len(granules))
+    ticks = stamps.ticks[rows]
+    extreme.at(ticks, granules, stamps.ticks)
+    winners = np.flatnonzero(stamps.ticks == ticks[granules])
+    rows[granules[winners]] = winners
+    return stamps[rows]
 
 
 def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array, str]:
@@ -122,5 +117,6 @@ def _elapsed(local: np.ndarray, stamps: Stamps) -> Stamps:
     known = stamps[np.argsort(stamps.ticks, kind="stable")]
     near = np.minimum(np.searchsorted(np.maximum.accumulate(known.local), local), len(known) - 1)
     ticks = np.maximum.accumulate(local - (known.local - known.ticks)[near])
-    ticks[0] = min(ticks[0], known.ticks[0]) if local[0] <= known.local[0] else ticks[0]
+    if local[0] <= known.local[0]:
+        ticks[0] = min(ticks[0], known.ticks[0])
     return Stamps(ticks, stamps.clock, local)

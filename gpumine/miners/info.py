@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from gpumine.database import Database
-from gpumine.engine import itemsets
+from gpumine.engine import census, itemsets
 from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query
+from gpumine.errors import flag
 from gpumine.readers import read
 from gpumine.wording import counted, printable
 
@@ -40,24 +41,21 @@ def info(data: Any = None) -> Info:
         return Info([("read", str(database)), *notes], {})
     clock, ticks, events = database.clock, database.stamps.ticks, len(database.codes)
     gaps = np.diff(ticks)[ticks[1:] > ticks[:-1]]
-    supports = np.bincount(database.codes, minlength=len(database.names))
+    supports = census.supports(database.transactions)
+    density, width = events / max(len(supports), 1) / len(database), events / len(database)
     commonest = np.argsort(-supports, kind="stable")[:8]
-    first, last = (clock.label(database.stamps.local[end]) for end in (0, -1))
     facts = [
         ("transactions", f"{len(database):,}, at {counted(len(gaps) + 1, 'distinct time')}"),
         ("items", f"{len(supports):,}"),
-        ("span", f"{first} to {last}"),
+        ("span", f"{database.stamps.label(0)} to {database.stamps.label(-1)}"),
         ("typical gap", f"{clock.gap(_median(gaps))} (longest {clock.gap(int(gaps.max()))})" if len(gaps) else "none"),
-        (
-            "density",
-            f"{events / max(len(supports), 1) / len(database):.2%}, {events / len(database):.1f} items a transaction",
-        ),
+        ("density", f"{density:.2%}, {width:.1f} items a transaction"),
         ("commonest", ", ".join(f"{database.names[code]} ({supports[code]:,})" for code in commonest) or "none"),
         *(("level", f"{name}: {low:g} to {high:g}") for name, (low, high) in list(database.levels.items())[:60]),
         *notes,
     ]
     suggested, outcome = _suggest(database, commonest[supports[commonest] > 1])
-    options = " ".join(f"--{k.replace('_', '-')}" + f" {v}" * (v is not True) for k, v in suggested.items())
+    options = " ".join(flag(name) if value is True else f"{flag(name)} {value}" for name, value in suggested.items())
     return Info([*facts, ("try", f"{options} ({outcome})" if options else outcome)], suggested)
 
 
@@ -69,20 +67,16 @@ def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], st
     """Take the period from the common items' typical gap, and min_ps from the strongest patterns."""
     if not len(common):
         return {}, "no item occurs twice, so there are no patterns; check the reading options"
-    gaps = np.concatenate(
-        [np.diff(database.stamps.ticks[database.rows_with([database.names[c].as_py()])]) for c in common]
-    )
+    data = database.transactions
+    gaps = np.concatenate([np.diff(data.times[census.rows_with(data, (item,))]) for item in common])
     period = _rounded_up(_median(gaps[gaps > 0]), database) if gaps.any() else 0
-    problem, machine = Problem(database.transactions, min(period, database.span)), Machine("cpu", all_cores())
+    problem, machine = Problem(data, min(period, database.span)), Machine("cpu", all_cores())
     scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).strongest(READABLE + 1).score
     suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}
     rows = int((scores >= suggested["min_ps"]).sum())
     if rows < READABLE // 10 and len(scores) > READABLE:  # a crowd of patterns is tied at the cut
-        return {
-            "period": suggested["period"],
-            "closed": True,
-            "top": READABLE,
-        }, "many patterns are tied, so this keeps the distinct ones"
+        closed = {"period": suggested["period"], "closed": True, "top": READABLE}
+        return closed, "many patterns are tied, so this keeps the distinct ones"
     return suggested, counted(rows, "pattern")
 
 

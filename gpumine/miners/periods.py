@@ -29,21 +29,21 @@ def periods(
     >>> periods("abcde" * 40).clear
     [5]
     """
-    given, best = period_range(period), None if top is None else thresholds.whole(top, "top")
+    given, best = period_range(period), thresholds.optional_whole(top, "top")
     with Run(Periods, options) as run:
         sequence = Sequence(run, data, step)
         wanted = sequence.periods(given)
         found = rank_periods(sequence, wanted, run.machine, best)
         run.say("using", f"periods {wanted[0]} to {wanted[-1]}")
-        clear = ", ".join(map(sequence.spell, found.clear[:5]))
-        run.say(
-            "rhythm", f"the clearest periods are {clear}" if clear else "no clear period: none stands out from chance"
-        )
-        if found.clear and (repeats := sequence.length // found.clear[0]) < 10:
-            run.say(
-                "note",
-                f"{found.clear[0]} fits only {repeats} times; if the rhythm is smooth, its length is approximate",
-            )
+        if not found.clear:
+            run.say("rhythm", "no clear period: none stands out from chance")
+        else:
+            first, repeats = found.clear[0], sequence.length // found.clear[0]
+            run.say("rhythm", f"the clearest periods are {', '.join(map(sequence.spell, found.clear[:5]))}")
+            if repeats < 10:
+                run.say(
+                    "note", f"{first} fits only {repeats} times; if the rhythm is smooth, its length is approximate"
+                )
         return run.deliver(found, str)
 
 

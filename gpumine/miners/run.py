@@ -2,24 +2,26 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from decimal import Decimal
 from functools import cache, partial
 from typing import Any, NamedTuple, Self, TypedDict, TypeVar
 
 from gpumine import thresholds
 from gpumine.database import Database
-from gpumine.engine.answers import MOST_ROWS, Answer, Finder, Listing, Strength, TooMany, count
+from gpumine.engine.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sorted, Strength, TooMany, count
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.miners.summary import Summary
 from gpumine.readers import read, sources_in
 from gpumine.readers.options import check_keywords
 from gpumine.results.files import check_apart
+from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.result import Result
 from gpumine.results.terminal import ProgressBar, print_table
 from gpumine.results.writers import Output
-from gpumine.wording import counted, elapsed, printable
+from gpumine.wording import counted
 
 R = TypeVar("R", bound=Result)
 Path = str | os.PathLike[str]
@@ -64,18 +66,15 @@ class Run:
         if self.counting and (self._plot or given.get("output", "-") != "-"):
             raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
         self.output = Output.of(given["output"], given.get("format"), pami) if "output" in given else None
-        self.on_terminal = (
-            given.get("output") == "-" and sys.stdout.isatty() and given.get("format") in (None, "parquet")
-        )
+        to_screen = given.get("output") == "-" and sys.stdout.isatty()
+        self.on_terminal = to_screen and given.get("format") in (None, "parquet")
         if self.on_terminal and "format" in given:
             raise OptionError("Parquet isn't text, so give --output FILE")
         if self._plot or self._locations is not None:
-            from gpumine.results.plots import check_plot
-
             self._locations = check_plot(self._plot, self._locations, pami)
         self._bar, self._cleanup = ProgressBar(), ExitStack()
-        self._lines: list[tuple[str, str | Callable[[], str]]] = []
-        self._printed, self._started = 0, time.perf_counter()
+        self.summary = Summary(self.quiet)
+        self.say = self.summary.say
         if not self.quiet:
             self.machine.progress = partial(self._bar.show, "mining")
 
@@ -108,9 +107,9 @@ class Run:
         """Read a miner's input, and start timing the mining."""
         source, options = data if isinstance(data, Unread) else (data, {})
         self.check_inputs(source)
-        self._started = time.perf_counter()
+        self.summary.lap()
         loaded = read(source, **options)
-        self.say("read", str(loaded) + ("" if loaded is source else f", in {self.lap()}"))
+        self.say("read", str(loaded) + ("" if loaded is source else f", in {self.summary.lap()}"))
         for note in loaded.notes:
             self.say("note", note)
         return loaded
@@ -121,40 +120,40 @@ class Run:
             raise InputError("intervals can be mined only by seasonal")
         return loaded
 
-    def say(self, label: str, text: str | Callable[[], str]) -> None:
-        """Add a line to the summary. A function is called only if that is read, and may give nothing."""
-        self._lines.append((label, text))
-
-    def lap(self) -> str:
-        started, self._started = self._started, time.perf_counter()
-        return elapsed(self._started - started)
-
     def found(self, rows: int, advice: Callable[[], str]) -> None:
         self._bar.close()
         self.machine.progress = None
         self.say("device", self.machine.used or "cpu")
-        self.say("found", f"{counted(rows, self._kind.noun)} in {self.lap()}")
+        self.say("found", f"{counted(rows, self._kind.noun)} in {self.summary.lap()}")
         if not rows:
             self.say("advice", advice)
 
     def search(
-        self, find: Finder, wrap: Callable[[Answer], R], advice: Callable[[], str], strength: Strength
+        self,
+        find: Finder,
+        wrap: Callable[[Answer], R],
+        advice: Callable[[], str],
+        strength: Strength,
+        top: int | None = None,
     ) -> R | int:
-        """End a call by counting or listing what a search finds."""
+        """End a call by counting or listing what a search finds, or the `top` rows of that."""
         if self.counting:
-            return self.total(count(find), advice)
-        return self.deliver(wrap(Listing(find, self.machine.threads, self.limit, strength)), advice)
+            return self.total(count(find, top), advice)
+        if top is None:
+            return self.deliver(wrap(Listing(find, self.machine.threads, self.limit, strength)), advice)
+        best = Best(top, strength).of(find(lambda: True), self.limit)
+        return self.deliver(wrap(Sorted(best, strength)), advice)
 
     def total(self, rows: int, advice: Callable[[], str]) -> int:
         """End a call that only counts."""
         self.found(rows, advice)
         self.print_count(rows)
-        self.summarise()
+        self.summary.flush()
         return rows
 
     def print_count(self, rows: int) -> None:
         if self.output:
-            print(counted(rows, "row").split()[0].replace(",", ""), flush=True)
+            print(Decimal(rows), flush=True)  # Python refuses to print an int of thousands of digits
 
     def deliver(self, result: R, advice: Callable[[], str]) -> R | int:
         """End a call: write and draw the result if that was asked for."""
@@ -168,26 +167,14 @@ class Run:
             print_table(result)
         elif self.output:
             self._write(result, self.output)
-        result.describe, result.ran_on = cache(self._summary), self.machine.used
-        self.summarise()
+        result.describe, result.ran_on = cache(self.summary.text), self.machine.used
+        self.summary.flush()
         return result
 
     def draw(self, result: Result) -> None:
         if self._plot:
-            from gpumine.results.plots import save_plot
-
             save_plot(result.plot(**{} if self._locations is None else {"locations": self._locations}), self._plot)
-            self.say("drew", f"{self._plot} in {self.lap()}")
-
-    def summarise(self) -> None:
-        """Print the lines that haven't been yet."""
-        if not self.quiet:
-            print(self._summary(self._printed), file=sys.stderr, flush=True)
-            self._printed = len(self._lines)
-
-    def _summary(self, start: int = 0) -> str:
-        lines = ((label, text if isinstance(text, str) else text()) for label, text in self._lines[start:])
-        return "\n".join(f"{label:<7}{printable(text)}" for label, text in lines if text)
+            self.say("drew", f"{self._plot} in {self.summary.lap()}")
 
     def _write(self, result: Result, output: Output) -> None:
         written = 0
@@ -201,7 +188,7 @@ class Run:
         result.write(output, wrote)
         self._bar.close()
         if output.path != "-":
-            self.say("wrote", f"{output.path} in {self.lap()}")
+            self.say("wrote", f"{output.path} in {self.summary.lap()}")
 
 
 def _machine(given: Mapping[str, Any]) -> Machine:

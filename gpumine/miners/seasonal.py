@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Unpack
 
 from gpumine import thresholds
@@ -14,7 +15,7 @@ from gpumine.miners.granules import Granules, granules_of
 from gpumine.miners.run import Run, RunKeywords
 from gpumine.results.seasonal import SeasonalPatterns
 from gpumine.thresholds import Amount, Range, Threshold
-from gpumine.wording import counted
+from gpumine.wording import counted, settings
 
 
 def seasonal(
@@ -40,59 +41,66 @@ def seasonal(
     >>> [(season["first"], season["last"]) for row in found for season in row["seasons"]]
     [(1, 3), (11, 13), (21, 23)]
     """
-    widest, fewest = (
-        thresholds.count(max_period, "max_period", durations=True),
-        thresholds.count(min_density, "min_density", durations=True),
-    )
-    near, far = (
-        thresholds.count(end, "distance", least=0, durations=True) for end in thresholds.ends(distance, "distance")
-    )
-    thresholds.check_order(near, far, near.unit == far.unit and near.value > far.value)
-    seasons, longest = (
-        min(thresholds.whole(min_seasons, "min_seasons"), UNLIMITED),
-        thresholds.whole(max_length, "max_length"),
-    )
+    asked = _Asked(max_period, min_density, min_seasons, distance, epsilon, min_overlap)
+    longest = thresholds.whole(max_length, "max_length")
     if longest > LONGEST:
         raise LimitError(f"--max-length {longest}: a seasonal pattern has at most {LONGEST} events")
     size = None if granule is None else thresholds.amount(granule, "granule")
-    tolerance, overlap = thresholds.amount(epsilon, "epsilon"), thresholds.amount(min_overlap, "min_overlap")
     with Run(SeasonalPatterns, options) as run:
         loaded = run.read(data)
         cut = granules_of(loaded, size)
-        total = len(cut.starts)
-        counts = [
-            _granules(given, cut, rounding)
-            for given, rounding in ((widest, math.floor), (fewest, math.ceil), (near, math.ceil), (far, math.floor))
-        ]
-        if counts[2] > counts[3]:
-            raise OptionError(f"--distance {near}:{far} comes to {counts[2]}:{counts[3]} granules, which holds none")
-        # Only whole ticks are compared with epsilon, and with min_overlap less epsilon.
-        slack = min(math.floor(tolerance.ticks(cut.clock)), 2**61)
-        least = min(max(0, math.ceil(overlap.ticks(cut.clock) - tolerance.ticks(cut.clock))), 2**61)
-        rules = Rules(counts[0], counts[1], seasons, counts[2], counts[3], slack, least + slack)
-        kind = f"of {cut.steps}" if cut.steps else "numbered by the file" + ", so --granule isn't used" * bool(size)
+        rules, total = asked.rules(cut), len(cut.starts)
+        unused = ", so --granule isn't used" if size else ""
+        kind = f"of {cut.steps}" if cut.steps else f"numbered by the file{unused}"
         run.say("cut", f"{counted(total, 'granule')} {kind}, {counted(len(cut.instances.events), 'instance')}")
-        run.say("note", f"a reading lasts {cut.sampling}" * bool(cut.sampling))
-        apart = f"distance {near}:{far}" + f" = {counts[2]}:{counts[3]}" * bool(near.unit or far.unit)
-        extras = [f"{given.option} {given}" for given in (tolerance, overlap) if given.value]
-        named = [
-            widest.resolved(counts[0]),
-            fewest.resolved(counts[1]),
-            f"min_seasons {seasons}",
-            apart,
-            f"max_length {longest}",
-        ]
-        run.say("using", ", ".join(named + extras))
+        if cut.sampling:
+            run.say("note", f"a reading lasts {cut.sampling}")
+        run.say("using", asked.resolved(rules, longest))
         search = SeasonalSearch(cut.instances, len(cut.names), rules, longest, run.machine)
         names, levels = cut.names.take(search.events), getattr(loaded, "levels", {})
+        named = partial(SeasonalPatterns, names, levels, cut.first_number, cut.starts, cut.ends)
         return run.search(
             search.find,
-            lambda answer: SeasonalPatterns(
-                names, levels, cut.first_number, cut.starts, cut.ends, answer, run.machine.threads
-            ),
+            lambda answer: named(answer, run.machine.threads),
             lambda: _advice(rules, total, len(search.events)),
             lambda rows: ranks(rows.score, rows.mark, rows.support),
         )
+
+
+class _Asked:
+    """The thresholds of a season and of the relations, checked as far as they can be without data."""
+
+    def __init__(
+        self, max_period: Any, min_density: Any, min_seasons: Any, distance: Any, epsilon: Any, min_overlap: Any
+    ) -> None:
+        self._max_period = thresholds.count(max_period, "max_period", durations=True)
+        self._min_density = thresholds.count(min_density, "min_density", durations=True)
+        ends = thresholds.ends(distance, "distance")
+        near, far = self._distance = [thresholds.count(end, "distance", least=0, durations=True) for end in ends]
+        thresholds.check_order(near, far, near.unit == far.unit and near.value > far.value)
+        self._min_seasons = min(thresholds.whole(min_seasons, "min_seasons"), UNLIMITED)
+        self._epsilon = thresholds.amount(epsilon, "epsilon")
+        self._min_overlap = thresholds.amount(min_overlap, "min_overlap")
+
+    def rules(self, cut: Granules) -> Rules:
+        near, far = self._distance
+        widest, fewest = _granules(self._max_period, cut, math.floor), _granules(self._min_density, cut, math.ceil)
+        nearest, farthest = _granules(near, cut, math.ceil), _granules(far, cut, math.floor)
+        if nearest > farthest:
+            raise OptionError(f"--distance {near}:{far} comes to {nearest}:{farthest} granules, which holds none")
+        # Only whole ticks are compared with epsilon, and with min_overlap less epsilon.
+        epsilon = self._epsilon.ticks(cut.clock)
+        slack = min(math.floor(epsilon), 2**61)
+        least = min(max(0, math.ceil(self._min_overlap.ticks(cut.clock) - epsilon)), 2**61)
+        return Rules(widest, fewest, self._min_seasons, nearest, farthest, slack, least + slack)
+
+    def resolved(self, rules: Rules, max_length: int) -> str:
+        near, far = self._distance
+        apart = f"{near}:{far}" + (f" = {rules.nearest}:{rules.farthest}" if near.unit or far.unit else "")
+        parts = [self._max_period.resolved(rules.max_period), self._min_density.resolved(rules.min_density)]
+        parts += settings(min_seasons=rules.min_seasons, distance=apart, max_length=max_length)
+        parts += [f"{given.option} {given}" for given in (self._epsilon, self._min_overlap) if given.value]
+        return ", ".join(parts)
 
 
 def _granules(given: Amount, cut: Granules, rounding: Callable[[Any], int]) -> int:

@@ -1,8 +1,6 @@
 """A database as a sequence of steps, which is what `periods` and `cycles` mine."""
 
 import math
-import os
-import re
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from gpumine.clock import Stamps
 from gpumine.database import Database
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.run import Run, Unread
-from gpumine.readers.memory import read_symbols
+from gpumine.readers.symbols import read_symbols, spells_symbols
 from gpumine.steps import natural_steps, steps_of
 from gpumine.thresholds import Amount
 from gpumine.wording import counted
@@ -38,7 +36,9 @@ class Sequence:
 
     def __init__(self, run: Run, source: Any, step: Any) -> None:
         size = None if step is None else thresholds.amount(step, "step")
-        self.database = database = run.database(read_symbols(source) if _spells_symbols(source) else source)
+        if not isinstance(source, Unread) and spells_symbols(source):
+            source = read_symbols(source)
+        self.database = database = run.database(source)
         self.steps = natural_steps(database.stamps) if size is None else steps_of(size, database.stamps)
         index = self.steps.index(database.stamps)
         self.length = int(index.max()) + 1
@@ -54,15 +54,14 @@ class Sequence:
             )
         if self.length < 2:
             raise InputError(f"all the data lies in one step of {self.steps}; give a shorter --step, or check --time")
-        distinct = (index[1:] > index[:-1]).all()
-        self.data = (database if distinct else assemble(Stamps(index), cells_in(database), index)).transactions
-        if distinct:
-            self.data = self.data._replace(times=index)
+        if (index[1:] > index[:-1]).all():
+            self.data = database.transactions._replace(times=index)
+        else:
+            self.data = assemble(Stamps(index), cells_in(database), index).transactions
         run.say("steps", f"{self.length:,} of {self.steps}")
         if size is None and len(self.data.times) > 1 and (usual := int(np.median(np.diff(self.data.times)))) > 1:
-            run.say(
-                "note", f"most steps are empty; if rows are meant to be regular, give --step {self.steps.spell(usual)}"
-            )
+            step = self.steps.spell(usual)
+            run.say("note", f"most steps are empty; if rows are meant to be regular, give --step {step}")
 
     def periods(self, given: tuple[Amount, Amount] | None) -> range:
         """Resolve a range of periods; by default, from 2 to half the data."""
@@ -84,30 +83,6 @@ class Sequence:
     def spell(self, period: int) -> str:
         plain = not self.steps.clock.dated and self.steps.size == self.steps.clock.per_unit
         return str(period) if plain else f"{period} ({self.steps.spell(period)})"
-
-
-def _spells_symbols(source: Any) -> bool:
-    """Tell a sequence of symbols, or of sets of them, from the input that `read` takes.
-
-    A string is a path if there is such a file, or if it looks like one.
-    """
-
-    def is_path(text: Any) -> bool:
-        looks = isinstance(text, str) and (
-            text == "-" or re.search(r"[/\\]|^sample:|\w\.[a-z]{2,7}$", text[-300:], re.I)
-        )
-        return bool(looks) or isinstance(text, os.PathLike) or (isinstance(text, str) and os.path.isfile(text))
-
-    if isinstance(source, str):
-        return not is_path(source) and not os.path.isdir(source)
-    if isinstance(source, np.ndarray) or hasattr(source, "iloc"):
-        return bool(source.ndim == 1 and not (hasattr(source, "iloc") and source.index.dtype.kind == "M"))
-    if not isinstance(source, list | tuple) or isinstance(source, Unread) or not source:
-        return False
-    first = source[0]
-    if isinstance(first, list | tuple):  # a pair has its items second
-        return len(first) != 2 or (isinstance(first, list) and not isinstance(first[1], list | tuple | set))
-    return isinstance(first, set | frozenset | None) or (np.isscalar(first) and not all(map(is_path, source)))
 
 
 def _round_step(database: Database) -> str:

@@ -10,7 +10,7 @@ from gpumine.engine.machine import Machine
 from gpumine.engine.rows import empty_rows
 from gpumine.errors import OptionError
 from gpumine.miners.bursts import Bursts
-from gpumine.miners.periodic import Posed, Question
+from gpumine.miners.question import Posed, Question
 from gpumine.miners.run import Run
 from gpumine.miners.windows import Slider, Span
 from gpumine.readers.feed import Feed
@@ -84,7 +84,7 @@ class _Stream:
                 if number == 1 and feed.notes:  # now, since the stream may never end
                     for note in feed.notes:
                         run.say("note", note)
-                    run.summarise()
+                    run.summary.flush()
                 span, found = mined.span, self._named(mined, number)
                 size = found if isinstance(found, int) else len(found)
                 rows += size
@@ -101,7 +101,7 @@ class _Stream:
             run.say("using", f"{slider}; in the last window, {self._posed}" if self._posed else str(slider))
             run.found(rows, self._posed.advice if self._posed else lambda: "no window holds all of --containing")
             run.draw(self._last)
-            run.summarise()
+            run.summary.flush()
 
     def _mine(self, span: Span, machine: Machine) -> _Mined:
         database = span.transactions
@@ -130,5 +130,5 @@ def _heading(span: Span, number: int) -> str:
     stamps = span.transactions.stamps
     if not len(stamps):
         return f"window {number}, with no rows"
-    times = " to ".join(map(stamps.clock.label, stamps.local[[0, -1]]))
-    return f"window {number}, rows {span.first_row:,} to {span.last_row:,}" + f", {times}" * stamps.clock.dated
+    rows = f"window {number}, rows {span.first_row:,} to {span.last_row:,}"
+    return f"{rows}, {stamps.label(0)} to {stamps.label(-1)}" if stamps.clock.dated else rows

@@ -10,15 +10,15 @@ import numpy as np
 from gpumine import thresholds
 from gpumine.database import Database
 from gpumine.engine import answers, itemsets
+from gpumine.engine.census import rows_with
 from gpumine.engine.machine import Machine
-from gpumine.engine.query import Problem, Query, Shift, Transactions
-from gpumine.engine.root import rows_with
+from gpumine.engine.query import Need, Problem, Query, Shift, Transactions
 from gpumine.engine.rows import Rows
 from gpumine.errors import InputError
-from gpumine.miners.periodic import length_limit
 from gpumine.miners.run import Run, RunKeywords
 from gpumine.results.transitional import Milestones, sides
 from gpumine.thresholds import Range, Threshold
+from gpumine.wording import settings
 
 
 def transitional(
@@ -46,58 +46,48 @@ def transitional(
         raise change.refuse("give at most 16 decimals")
     low, high = (thresholds.percentage(end, "range") for end in thresholds.ends(range, "range"))
     thresholds.check_order(low, high, low.value > high.value)
-    longest, best = length_limit(max_length), None if top is None else thresholds.whole(top, "top")
+    longest, best = thresholds.length(max_length), thresholds.optional_whole(top, "top")
     with Run(Milestones, options) as run:
         database = run.database(data)
-        size, ticks = len(database), database.stamps.ticks
-        if not database.span:
-            raise InputError("every transaction has the same timestamp, so there is no before and after; check --time")
-        first, last = max(1, math.ceil(low.value * size)), min(size - 1, math.floor(high.value * size))
-        ratio = 1 - change.value
-        least = _rounded_up(support.value, size)
-        shift = Shift(_rows_upto(ticks), least, first, last, ratio.numerator, ratio.denominator, int(bool(either_side)))
-        fewest = least[max(0, min(first, size - last))] if either_side else least[size]
-        find = itemsets.finder(
-            Problem(database.transactions, shift=shift), Query(max(0, int(fewest) - 1), max_length=longest), run.machine
-        )
-        named = [
-            f"min_support {support}",
-            f"min_change {change}",
-            f"range {low}:{high} = transactions {first:,} to {last:,}",
-        ]
-        named += ["either_side"] * bool(either_side) + [
-            f"{k} {v}" for k, v in (("max_length", max_length), ("top", top)) if v
-        ]
-        run.say("using", ", ".join(named))
+        shift = _shift(database, support.value, change.value, low.value, high.value, either_side)
+        size, first, last = len(database), shift.first, shift.last
+        fewest = shift.least[max(0, min(first, size - last)) if either_side else size]
+        query = Query(max(0, int(fewest) - 1), max_length=longest)
+        find = itemsets.finder(Problem(database.transactions, shift=shift), query, run.machine)
+        within = f"{low}:{high} = transactions {first:,} to {last:,}"
+        using = settings(min_support=support, min_change=change, range=within, either_side=bool(either_side))
+        run.say("using", ", ".join(using + settings(max_length=max_length, top=top)))
 
-        def advice() -> str:
-            if not ((shift.upto >= first) & (shift.upto <= last)).any():
-                return "no timestamp lies in that part of the data; widen --range"
-            return "lower --min-change or --min-support, or widen --range"
+        def named(answer: answers.Answer) -> Milestones:
+            if not either_side:
+                run.say("note", partial(_displaced, database, shift, answer))
+            return Milestones(database, answer, run.machine.threads)
 
-        strength = partial(_strength, size)
-        if run.counting:
-            rows = answers.count(find, best)
-            return run.total(min(rows, best or rows), advice)
-        answer: answers.Answer
-        if best is None:
-            answer = answers.Listing(find, run.machine.threads, run.limit, strength)
-        else:
-            answer = answers.Sorted(answers.Best(best, strength).of(find(lambda: True), run.limit), strength)
-        if not either_side:
-            run.say("note", partial(_displaced, database, shift, answer))
-        return run.deliver(Milestones(database, answer, run.machine.threads), advice)
+        return run.search(find, named, partial(_advice, shift), partial(_strength, size), best)
 
 
-def _rows_upto(ticks: np.ndarray) -> np.ndarray:
+def _shift(
+    database: Database, support: Fraction, change: Fraction, low: Fraction, high: Fraction, either_side: bool
+) -> Shift:
+    if not database.span:
+        raise InputError("every transaction has the same timestamp, so there is no before and after; check --time")
+    size, ticks, ratio = len(database), database.stamps.ticks, 1 - change
     ends = np.flatnonzero(np.append(ticks[1:] != ticks[:-1], True)).astype(np.int32) + 1
-    return ends if len(ends) == len(ticks) else np.repeat(ends, np.diff(ends, prepend=0))
+    return Shift(
+        upto=ends if len(ends) == size else np.repeat(ends, np.diff(ends, prepend=0)),
+        least=Need(support).of(np.arange(size + 1)).astype(np.int32),
+        first=max(1, math.ceil(low * size)),
+        last=min(size - 1, math.floor(high * size)),
+        numerator=ratio.numerator,
+        denominator=ratio.denominator,
+        either_side=int(bool(either_side)),
+    )
 
 
-def _rounded_up(share: Fraction, size: int) -> np.ndarray:
-    """Give the share of each number from 0 to `size`."""
-    numbers = np.arange(size + 1, dtype=np.int64 if share.denominator < 2**31 else object)
-    return (-(-numbers * share.numerator // share.denominator)).astype(np.int32)
+def _advice(shift: Shift) -> str:
+    if not ((shift.upto >= shift.first) & (shift.upto <= shift.last)).any():
+        return "no timestamp lies in that part of the data; widen --range"
+    return "lower --min-change or --min-support, or widen --range"
 
 
 def _strength(size: int, rows: Rows) -> np.ndarray:
@@ -128,8 +118,6 @@ def _displaced(database: Database, shift: Shift, answer: answers.Answer) -> str:
         short = (rows.score < shift.least[rows.mark]) | (rows.support - rows.score < shift.least[size - rows.mark])
         if short.any():
             row = int(short.argmax())
-            when = database.clock.label(database.stamps.local[rows.mark[row] - 1])
-            return (
-                f"min_support has moved or hidden a milestone: --either-side dates {names[rows.items[row]]} at {when}"
-            )
+            name, when = names[rows.items[row]], database.stamps.label(rows.mark[row] - 1)
+            return f"min_support has moved or hidden a milestone: --either-side dates {name} at {when}"
     return ""

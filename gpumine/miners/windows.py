@@ -15,6 +15,7 @@ from gpumine.clock import Clock, Stamps
 from gpumine.database import Database
 from gpumine.readers.arrivals import Arrival
 from gpumine.steps import steps_of
+from gpumine.wording import settings
 
 
 class Span(NamedTuple):
@@ -46,7 +47,8 @@ class Slider:
         self._filled = Fraction(0)  # the second at which a duration window first fills
 
     def __str__(self) -> str:
-        return f"window {self._window}, batch {self._batch}" + f", mine_every {self._every}" * (self._every > 1)
+        every = self._every if self._every > 1 else None
+        return ", ".join(settings(window=self._window, batch=self._batch, mine_every=every))
 
     @property
     def _timed(self) -> bool:
@@ -62,11 +64,8 @@ class Slider:
             return 0 if self._timed else None
         if self._due is not None and not self._batch.is_duration:
             return None
-        latest = self._latest
-        ahead = math.floor((self._filled if self._due is None else self._due) * latest.clock.per_unit) - int(
-            latest.ticks[0]
-        )
-        return Stamps(latest.ticks + ahead, latest.clock, latest.local + ahead).to_list()[0]
+        latest, second = self._latest, self._filled if self._due is None else self._due
+        return latest.later(math.floor(second * latest.clock.per_unit) - int(latest.ticks[0])).to_list()[0]
 
     def closed_by(self, first: Arrival) -> bool:
         return next(deepcopy(self)._slide(first), None) is not None
@@ -93,16 +92,14 @@ class Slider:
         for size in (self._window, self._batch):
             if size.is_duration:
                 size.ticks(first.clock)
-        start = _seconds(first)
-        if self._batch.is_duration:
-            steps = steps_of(self._batch, first)
-            into = Fraction(int(first.local[0]), first.clock.per_unit) - Fraction(steps.origin, steps.clock.per_unit)
-            start -= into or min(
-                self._batch.value, self._window.value if self._window.is_duration else self._batch.value
-            )
-            self._due = start + (self._window.value if self._window.is_duration else self._batch.value)
-        else:
-            self._filled = start + self._window.value
+        start, window, batch = _seconds(first), self._window, self._batch
+        if not batch.is_duration:
+            self._filled = start + window.value
+            return
+        steps = steps_of(batch, first)
+        into = Fraction(int(first.local[0]), first.clock.per_unit) - Fraction(steps.origin, steps.clock.per_unit)
+        length = window.value if window.is_duration else batch.value
+        self._due = start - (into or min(batch.value, length)) + length
 
     def _due_by_rows(self) -> Iterator[Span]:
         assert self._latest is not None

@@ -112,6 +112,6 @@ class Assembler:
             raise InputError(f"{where(0)}: {error}") from None
         if (back := both.ticks[1:] < both.ticks[:-1]).any():
             row = int(back.argmax()) + 1
-            now, before = both.clock.label(both.local[row]), both.clock.label(both.local[row - 1])
+            now, before = both.label(row), both.label(row - 1)
             place = where(row - len(both) + len(stamps))
             raise InputError(f"{place}: the time goes back from {before} to {now}; a stream must be in time order")

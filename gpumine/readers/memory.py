@@ -68,21 +68,6 @@ def split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[Any
     return [time for time, _ in pairs], [items for _, items in pairs]
 
 
-def read_symbols(symbols: Any) -> Database:
-    """Take a step for each symbol or set of symbols. None and NaN are empty steps."""
-    if not len(symbols):
-        raise InputError("the sequence is empty")
-    symbols = np.frombuffer(symbols.encode("utf-32-le"), "U1") if isinstance(symbols, str) else symbols
-    if getattr(symbols, "dtype", np.dtype(object)).kind in "iuU" and isinstance(symbols, np.ndarray):
-        letters = symbols.dtype == "U1"
-        coded = pa.array(symbols.view(np.int32) if letters else symbols).dictionary_encode()
-        names = pa.array(list(map(chr if letters else str, coded.dictionary.to_pylist())))
-        cells = Cells(np.arange(len(symbols) + 1), np.asarray(coded.indices), names)
-    else:
-        cells = cells_of([[each] if isinstance(each, str) else each for each in symbols], "step {}".format)
-    return assemble(numbered(len(symbols)), cells)
-
-
 def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
     """Take the set cells of a boolean matrix as items. The names are distinct."""
     offsets, codes = np.zeros(len(matrix) + 1, np.int64), empty(np.count_nonzero(matrix) + 1, np.int32)

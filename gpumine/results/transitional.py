@@ -43,7 +43,7 @@ class Milestones(Itemsets):
 
     def sentence(self, row: dict[str, Any]) -> str:
         stamps = self.database.stamps
-        when = stamps.clock.label(stamps.local[self.row_of(row)])
+        when = stamps.label(self.row_of(row))
         if stamps.clock.dated and self.database.span > 30 * 86400 * stamps.clock.per_unit:
             when = when[:10]
         return (

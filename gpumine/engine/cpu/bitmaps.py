@@ -89,7 +89,7 @@ def _carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end
 
 @helper
 def score_of(work: Any, query: Any, bitmap: Any, slot: int, count: int, support: int, score: int, child: bool) -> int:
-    """Score a candidate that has `count` of a node's `support`. A bound that passes may do, if no score is asked for."""
+    """Score a candidate that has `count` of a node's `support`. Where no score is asked for, a bound may do."""
     shape = work.matrix.plan.shape[0]
     if not shape.breaks or (not child and query.kind == CLOSED):
         return count - 1

@@ -5,6 +5,7 @@ import importlib.util
 
 import numpy as np
 
+from gpumine.engine.census import Census
 from gpumine.engine.cpu.job import CpuJob, whole_tree
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.cuda.itemsets import CudaSearch
@@ -41,7 +42,8 @@ def check(device: Device) -> None:
     offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
     times = np.cumsum(random.integers(0, 4, len(present)))
     query = Query(min_score=20)
-    root = Root(Problem(Transactions(times, offsets, np.nonzero(present)[1].astype(np.int32), 7), 12), query)
+    data = Transactions(times, offsets, np.nonzero(present)[1].astype(np.int32), 7)
+    root = Root(Census(Problem(data, period=12)), query)
     on_cpu = spread(CpuJob(root), whole_tree(root), lambda: query, Threads(1))
     on_gpu = CudaSearch(root, device).run(lambda: query, 0, len(root.entries))
     expected, found = (np.sort(np.concatenate([o.result.heads for o in run])) for run in (on_cpu, on_gpu))
