@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gpumine.miners.seasonal import seasonal
     from gpumine.miners.stream import stream
     from gpumine.miners.transitional import transitional
-    from gpumine.readers import read
+    from gpumine.readers.whole import read
     from gpumine.results.result import Result
     from gpumine.samples import sample
 
@@ -48,7 +48,7 @@ _HOMES = {
     "Database": "database",
     "Result": "results.result",
     "generate": "experiments.generate",
-    "read": "readers",
+    "read": "readers.whole",
     "sample": "samples",
     "sweep": "experiments.sweep",
 }

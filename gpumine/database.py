@@ -38,7 +38,7 @@ class Database:
 
         Rows are numbered from 1 unless there are `times`, and columns from 0 unless there are `items`.
         """
-        from gpumine.readers.memory import read_matrix
+        from gpumine.readers.matrices import read_matrix
 
         return read_matrix(matrix, times, items)
 

@@ -19,9 +19,9 @@ import gpumine
 from gpumine import thresholds
 from gpumine.errors import InputError, OptionError
 from gpumine.experiments.trial import Trial
-from gpumine.readers import sources_in
 from gpumine.readers.files import is_file, opened
 from gpumine.readers.options import ReadOptions, check_keywords
+from gpumine.readers.sources import sources_in
 from gpumine.results.files import check_apart
 from gpumine.results.sweep import Sweep, saved_runs
 from gpumine.results.terminal import print_table

@@ -11,7 +11,7 @@ from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query
 from gpumine.errors import flag
-from gpumine.readers import read
+from gpumine.readers.whole import read
 from gpumine.wording import counted, printable
 
 READABLE = 100  # patterns

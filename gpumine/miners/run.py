@@ -14,8 +14,9 @@ from gpumine.engine.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sor
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.summary import Summary
-from gpumine.readers import read, sources_in
 from gpumine.readers.options import check_keywords
+from gpumine.readers.sources import sources_in
+from gpumine.readers.whole import read
 from gpumine.results.files import check_apart
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.result import Result

@@ -8,11 +8,11 @@ from gpumine.assembly import Cells, assemble, cells_in, stacked
 from gpumine.clock import Stamps, joined
 from gpumine.database import Database
 from gpumine.errors import InputError
-from gpumine.readers import pooled, python_rows
 from gpumine.readers.baskets import BasketReader
 from gpumine.readers.delimited import DelimitedFile
 from gpumine.readers.files import File
 from gpumine.readers.layouts import TableReader
+from gpumine.readers.memory import python_rows
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.resampling import Resampler
 from gpumine.readers.table import Source, Table
@@ -54,7 +54,7 @@ class Assembler:
 
     def pairs(self, rows: list[Any]) -> Arrival:
         before = self._count
-        stamps, cells = python_rows(rows, self._options, self._times, before)
+        stamps, cells = python_rows(rows, self._options.numbered, self._times, before)
         arrival = self._basket_rows(stamps, cells, lambda row: f"row {before + row + 1}")
         self._count += len(rows)
         return arrival
@@ -99,7 +99,7 @@ class Assembler:
             return Arrival(assemble(stamps, cells), self.latest)
         if self._held:
             stamps, cells = joined([self._held.stamps, stamps]), stacked([cells_in(self._held), cells])
-        return self._hold_last(pooled(stamps, cells, self._resampler, []))
+        return self._hold_last(self._resampler.pooled(stamps, cells, []))
 
     def _hold_last(self, rows: Database) -> Arrival:
         self._held = rows.part(len(rows) - 1, len(rows))

@@ -11,18 +11,16 @@ import pyarrow.compute as pc
 
 from gpumine.assembly import Cells, stacked
 from gpumine.clock import Stamps, numbered
-from gpumine.errors import InputError, OptionError
-from gpumine.readers.columns import unnamed_layout
-from gpumine.readers.dates import is_date, is_time_of_day
-from gpumine.readers.delimited import DelimitedFile
+from gpumine.errors import InputError
+from gpumine.readers.fields import find_separator, find_stamp_fields
 from gpumine.readers.files import File
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.times import NUMBER, TimeParser, Where, could_be_timestamp, is_timestamp
-from gpumine.readers.tokens import STAMP_LAST, Tokens, tokenize
+from gpumine.readers.ticks import NUMBER
+from gpumine.readers.times import TimeParser, Where
+from gpumine.readers.tokens import Tokens, tokenize
 from gpumine.wording import quoted
 
 _PREAMBLE = re.compile(rb"(?:[ \t]*(?:@[A-Z_]+(?:[= ][^\n]*)?|[#%](?: [^\n]*)?)?\n)*")
-_SAMPLE_LINES = 50
 
 
 class Baskets(NamedTuple):
@@ -36,7 +34,7 @@ class BasketReader:
 
     def __init__(self, options: ReadOptions, notes: list[str]) -> None:
         self._options, self._notes = options, notes
-        self._times = TimeParser(options.date_format, decimal_comma=options.decimal == ",")
+        self._times = TimeParser()
         self._stamp_fields: int | None = None
         self._separators: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
@@ -48,7 +46,8 @@ class BasketReader:
         if not files:
             return None
         if self._stamp_fields is None:
-            self._stamp_fields = self._choose_stamp_fields(files[0])
+            self._stamp_fields, decimal_comma = find_stamp_fields(files[0], self._separator(files[0]), self._options)
+            self._times = TimeParser(self._options.date_format, decimal_comma or self._options.decimal == ",")
         parts = [self._tokens(file, self._stamp_fields) for file in files]
         ends = np.cumsum([len(part.lines) for part in parts])
         if not ends[-1]:
@@ -90,67 +89,10 @@ class BasketReader:
     def _separator(self, file: File) -> str:
         if file.label in self._separators:
             return self._separators[file.label]
-        data = file.data
-        if file.has(b"\t") and re.search(rb"\t[ \t]*[^\s]", data):
-            separator = "\t"
-        elif file.has(b";") and file.has(b","):  # the one on more lines; names and decimals hold commas
-            lines = _sample(file)
-            separator = max(";,", key=lambda mark: sum(mark in line for line in lines))
-        else:
-            separator = ";" if file.has(b";") else "," if file.has(b",") else " "
-        lines = _sample(file)
-        others = [line for line in lines if separator not in line and re.match(rf" *{NUMBER}[ ,;]+[^ ,;]", line)]
-        if separator != " " and 2 * len(others) > len(lines):
-            line = file.first_line + data[: data.find(separator.encode())].count(b"\n")
-            raise InputError(f"{file.label}, line {line} has the separator {separator!r}, but most lines have another")
-        if separator != " " or re.search(rb"\S +\S", data):  # lines of one field settle nothing
+        separator = find_separator(file)
+        if separator != " " or re.search(rb"\S +\S", file.data):  # lines of one field settle nothing
             self._separators[file.label] = separator
         return separator
-
-    def _choose_stamp_fields(self, file: File) -> int:
-        separator, lines, time = self._separator(file), _sample(file), self._options.time
-        rows = [
-            [field.strip().strip('"') for field in line.strip(" ").split(None if separator == " " else separator)]
-            for line in lines
-        ]
-        if sum("|" in line and is_timestamp(line.rpartition("|")[2].strip()) for line in lines) * 2 > len(lines):
-            return STAMP_LAST
-        if (time is not None and str(time).lower() not in ("row", "first")) or self._has_header(rows):
-            table = DelimitedFile(file, ReadOptions())
-            if len(table.names) < 2 and time is None:
-                raise InputError(f"{file.label}: {quoted(lines[0])} has no timestamp, unlike the lines below it")
-            if len(table.names) < 2:
-                raise OptionError(f"{file.label} has no column {time!r}; for baskets give --time row or --time first")
-            raise unnamed_layout(table)
-        if self._options.numbered:
-            return 0
-        first = rows[0] if rows else [""]
-        if time is None and len(rows) > 2 and len({len(row) for row in rows}) == 1:
-            _refuse_table(file, rows)
-        if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", row[0]) for row in rows):
-            self._times = TimeParser(self._options.date_format, decimal_comma=True)
-        # A date-time may take several fields, as in "1/13/2024 3:00 PM".
-        if separator == " " or (len(first) > 1 and is_time_of_day(first[1])):
-            for fields in range(min(6, len(first)), 1, -1):
-                if ":" in (text := " ".join(first[:fields])) and is_date(text):
-                    return fields
-        return int(bool(time or self._options.date_format) or any(could_be_timestamp(row[0]) for row in rows))
-
-    def _has_header(self, rows: list[list[str]]) -> bool:
-        """Whether a word stands above a column of numbers or dates."""
-        if len(rows) < 2:
-            return False
-        rectangular = len({len(row) for row in rows}) == 1
-        if self._options.numbered and not rectangular:
-            return False
-        for column in range(len(rows[0]) if rectangular and len(rows) > 2 else 1):
-            if could_be_timestamp(rows[0][column]) or not could_be_timestamp(rows[-1][column]):
-                continue
-            stamped = [could_be_timestamp(row[column]) for row in rows]
-            words = stamped.index(True)
-            if words <= (1 if column else 10) and all(stamped[words:]):
-                return True
-        return False
 
     def _check_first_field(self, file: File, stamps: Stamps, cells: Cells, where: Where) -> None:
         """Refuse a first field that could be an item as well as a timestamp."""
@@ -165,7 +107,8 @@ class BasketReader:
                 )
             self._notes.append("no timestamps were found, so the rows are numbered from 1")
             return
-        self._notes += [] if stamps.clock.dated else ["each line is a transaction, and its first field the timestamp"]
+        if not stamps.clock.dated:
+            self._notes.append("each line is a transaction, and its first field the timestamp")
         gaps = np.diff(stamps.ticks)
         clockwise = (gaps >= 0).all() and 2 * (np.count_nonzero(gaps) + 1) >= len(stamps)
         if numeric.all() and not stamps.clock.dated and not clockwise:
@@ -179,24 +122,3 @@ class BasketReader:
             return pc.if_else(pc.equal(names, ""), None, names)
         kept = [None if self._options.is_missing(name) else self._aliases.get(name, name) for name in names.to_pylist()]
         return pa.array(kept, pa.string())
-
-
-def _refuse_table(file: File, rows: list[list[str]]) -> None:
-    """Refuse lines of equal length that are more likely a table with no header than baskets."""
-    columns = list(zip(*rows, strict=True))[:8]
-    stamped = [all(map(could_be_timestamp, column)) for column in columns]
-    dated = [at for at, column in enumerate(columns) if stamped[at] and all(map(is_date, column))]
-    shaped = len(columns) in (3, 4) and stamped[:3] == [True, True, False]
-    if shaped and all(len(row[1]) >= len(row[0]) > 5 for row in rows):
-        raise InputError(f"{file.label} looks like intervals; give --intervals, or --time first if it holds baskets")
-    if dated and dated[0]:
-        raise InputError(
-            f"{file.label} looks like a table with dates in column {dated[0] + 1}; put a line of column names above "
-            "it, or give --time first if it holds baskets"
-        )
-
-
-def _sample(file: File) -> list[str]:
-    lines = file.data[: 1 << 16].decode(errors="ignore").split("\n")
-    whole = lines[:-1] if len(file.data) > 1 << 16 and len(lines) > 1 else lines
-    return [line for line in whole if line.strip(" \t,;")][:_SAMPLE_LINES]

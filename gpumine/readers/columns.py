@@ -7,12 +7,13 @@ from gpumine.errors import InputError, OptionError
 from gpumine.readers.dates import is_date, is_time_of_day
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.table import Source, find_columns, match_column
-from gpumine.readers.times import NUMBER
+from gpumine.readers.ticks import NUMBER
 from gpumine.wording import listed
 
 _CLOCK_NAMES = ("ts", "time", "timestamp")
 _TIME_OF_DAY_NAMES = r"^(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
+_CALENDAR_NAMES = "|".join([*_PARTS, "week.*", "quarter"])
 
 
 def _clock_candidates(source: Source) -> list[str]:
@@ -20,7 +21,8 @@ def _clock_candidates(source: Source) -> list[str]:
     for name, sample in source.samples():
         if sample and not re.fullmatch(NUMBER, sample[0]):
             if all(map(is_time_of_day, sample)) and not all(map(is_date, sample)):
-                times += [name] * bool(re.search(_TIME_OF_DAY_NAMES, name, re.I))  # and not a duration, say
+                if re.search(_TIME_OF_DAY_NAMES, name, re.I):  # and not a duration, say
+                    times.append(name)
             elif 2 * sum(map(is_date, sample[:3])) >= len(sample[:3]):
                 dates.append(name)
     if len(dates) == len(times) == 1 and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0]))):
@@ -28,16 +30,21 @@ def _clock_candidates(source: Source) -> list[str]:
     return dates or [name for name in source.names if name.casefold() in _CLOCK_NAMES]
 
 
-def _check_parts(names: list[str]) -> list[str]:
+def _check_parts(names: list[str]) -> None:
     """Refuse split time columns whose names say that they aren't what their place makes them."""
     first = names[0].casefold()
-    expected = _PARTS if first in _PARTS or len(names) > 3 else _PARTS[2:] if "date" in first else ()
-    for name, part in list(zip(names, expected, strict=False))[first not in _PARTS :] if len(names) > 1 else ():
-        if name.casefold() != part and re.fullmatch("|".join([*_PARTS, "week.*", "quarter"]), name.casefold()):
-            raise OptionError(
-                f"--time takes year, month, day, hour, minute and second in that order; {name} isn't the {part}"
-            )
-    return names
+    if first in _PARTS:
+        placed = zip(names, _PARTS, strict=False)
+    elif len(names) > 3:
+        placed = zip(names[1:], _PARTS[1:], strict=False)
+    elif "date" in first:
+        placed = zip(names[1:], _PARTS[3:], strict=False)
+    else:
+        return
+    for name, part in placed:
+        if name.casefold() != part and re.fullmatch(_CALENDAR_NAMES, name.casefold()):
+            order = "year, month, day, hour, minute and second in that order"
+            raise OptionError(f"--time takes {order}; {name} isn't the {part}")
 
 
 def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list[str]:
@@ -49,7 +56,10 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
     if str(options.time).lower() == "first" and match_column(source, "first") is None:
         return source.names[:1]
     if options.time is not None:
-        return _check_parts(find_columns(source, options.time, "time"))
+        named = find_columns(source, options.time, "time")
+        if len(named) > 1:
+            _check_parts(named)
+        return named
     found = _clock_candidates(source)
     if len(found) > 1:
         raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")

@@ -16,17 +16,9 @@ _MONTH_NUMBERS = {name[:size]: f"M{n}" for n, name in enumerate(_MONTHS.split(),
 _FILLER = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of")
 
 DAY_FIRST, MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
-_FORMATS: tuple[str, ...] = (
-    "%Y %m %d",
-    *DAY_FIRST,
-    *MONTH_FIRST,
-    "%d M%m %Y",
-    "%d M%m %y",
-    "M%m %d %Y",
-    "M%m %d %y",
-    "%Y M%m %d",
-)
-_FORMATS += ("%Y %m", "%m %Y", "M%m %Y", "%Y M%m")
+_NAMED_MONTH = ("%d M%m %Y", "%d M%m %y", "M%m %d %Y", "M%m %d %y", "%Y M%m %d")
+_NO_DAY = ("%Y %m", "%m %Y", "M%m %Y", "%Y M%m")
+_FORMATS = ("%Y %m %d", *DAY_FIRST, *MONTH_FIRST, *_NAMED_MONTH, *_NO_DAY)
 
 _TIME = (
     r"(?P<hour>\d\d?)(?P<minute>[:.]\d\d)(?:(?P<second>[:.]\d\d)(?P<fraction>[.,]\d+)?)?\s*(?P<half>[ap]\.?m\.?)?"
@@ -36,6 +28,13 @@ _SPLIT = rf"(?i)^(?P<date>.*?\d|.*?[a-z])(?:(?:,?\s+(?:at\s+)?|T){_TIME})?$"
 _DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/]\d\d|\d\d?[-/]\d{4}"
 
 EITHER = "could be"  # how a problem starts that more dates might solve
+
+Refusal = Callable[[int, str], Exception]  # words a problem with the value in some row
+
+
+def by_code(refuse: Refusal, coded: pa.Array) -> Refusal:
+    """Refuse a distinct value of a dictionary array, at the first row that has it."""
+    return lambda code, problem: refuse(pc.index(coded.indices, code).as_py(), problem)
 
 
 def is_time_of_day(text: str) -> bool:
@@ -75,59 +74,47 @@ class DateSpelling:
         self._given = date_format
         self._order: tuple[str, ...] | None = None
 
-    def to_iso(self, text: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+    def to_iso(self, text: pa.Array, refuse: Refusal) -> pa.Array:
         if self._given and re.search("%[HI]", self._given):
             return self._by_format(text, refuse, datetime.isoformat)
         parts = pc.extract_regex(text, _SPLIT)
         dates = pc.if_else(parts.is_valid(), parts.field("date"), text)
-        dates = (
-            self._by_format(dates, refuse, lambda d: d.date().isoformat())
-            if self._given
-            else self._settle(dates, refuse)
-        )
+        if self._given:
+            dates = self._by_format(dates, refuse, lambda time: time.date().isoformat())
+        else:
+            dates = self._settle(dates, refuse)
         return pc.binary_join_element_wise(dates, _times(parts, refuse), "T")
 
-    def _by_format(
-        self, text: pa.Array, refuse: Callable[[int, str], Exception], spell: Callable[[datetime], str]
-    ) -> pa.Array:
+    def _by_format(self, text: pa.Array, refuse: Refusal, spell: Callable[[datetime], str]) -> pa.Array:
         coded = pc.dictionary_encode(text)
         parsed = [_parsed(value, self._given or "") for value in coded.dictionary.to_pylist()]
         if None in parsed:
-            raise refuse(
-                pc.index(coded.indices, parsed.index(None)).as_py(), f"doesn't fit --date-format {self._given}"
-            )
+            raise by_code(refuse, coded)(parsed.index(None), f"doesn't fit --date-format {self._given}")
         return pa.array([spell(time) for time in parsed if time]).take(coded.indices)
 
-    def _settle(self, dates: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+    def _settle(self, dates: pa.Array, refuse_row: Refusal) -> pa.Array:
         coded = pc.dictionary_encode(dates)
-        values = coded.dictionary.to_pylist()
-        readings: dict[tuple[str, ...], list[str]] = {
-            o: [] for o in ([self._order] if self._order else [DAY_FIRST, MONTH_FIRST])
-        }
-        for index, value in enumerate(values):
-            words = _normalised(value)
+        values, refuse = coded.dictionary.to_pylist(), by_code(refuse_row, coded)
+        orders = [self._order] if self._order else [DAY_FIRST, MONTH_FIRST]
+        readings: dict[tuple[str, ...], list[str]] = {order: [] for order in orders}
+        for index, words in enumerate(map(_normalised, values)):
             for order, found in list(readings.items()):
                 formats = (f for f in _FORMATS if f in order or f not in DAY_FIRST + MONTH_FIRST)
-                date = next(filter(None, (_date(words, f) for f in formats)), None)
-                if date is None and len(readings) == 1:
-                    problem = "isn't a date like the others" if index else "isn't a number or a date-time"
-                    raise refuse(
-                        pc.index(coded.indices, index).as_py(), f"{problem}; if it is one, give its --date-format"
-                    )
-                if date is None:
-                    del readings[order]
-                else:
+                if date := next(filter(None, (_date(words, f) for f in formats)), None):
                     found.append(date)
+                else:
+                    del readings[order]
+            if not readings:
+                problem = "isn't a date like the others" if index else "isn't a number or a date-time"
+                raise refuse(index, f"{problem}; if it is one, give its --date-format")
         first, *others = readings.values()
         if all(re.fullmatch(r"\d\d-\d\d-\d\d", value) and _date(value, "%y-%m-%d") for value in values):
             raise refuse(0, f"{EITHER} year-first or year-last; give a --date-format, such as '%y-%m-%d' or '%d-%m-%y'")
         if others and first != others[0]:
             index = next(i for i, date in enumerate(first) if date != others[0][i])
-            formats = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
-            problem = (
-                f"{EITHER} day-first or month-first, and no other date settles it; give --date-format '{{}}' or '{{}}'"
-            )
-            raise refuse(pc.index(coded.indices, index).as_py(), problem.format(*formats))
+            one, other = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
+            problem = f"{EITHER} day-first or month-first, and no other date settles it"
+            raise refuse(index, f"{problem}; give --date-format '{one}' or '{other}'")
         self._order = None if others else next(iter(readings))
         return pa.array(first, pa.string()).take(coded.indices)
 
@@ -137,7 +124,7 @@ def _example_format(date: str, order: tuple[str, str]) -> str:
     return re.sub(r"\d+", lambda _: next(fields, ""), date)
 
 
-def _times(parts: pa.Array, refuse: Callable[[int, str], Exception]) -> pa.Array:
+def _times(parts: pa.Array, refuse: Refusal) -> pa.Array:
     """Spell the time of day and the offset in full. Midnight stands in where there is none."""
 
     def field(name: str, default: str = "", start: int = 0) -> pa.Array:

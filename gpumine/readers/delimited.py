@@ -2,8 +2,7 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,15 +12,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpumine.errors import InputError
+from gpumine.readers.decimals import mark_of_table, shows_comma
 from gpumine.readers.files import File
-from gpumine.readers.header import find_header, usual_width
-from gpumine.readers.numbers import NOT_AVAILABLE, decimal_mark
+from gpumine.readers.header import SAMPLE_CELLS, find_delimiter, find_header, leading_lines, usual_width
+from gpumine.readers.numbers import NOT_AVAILABLE
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.table import Sheet, tidy_names
 from gpumine.readers.times import could_be_timestamp
 
-_SAMPLE_ROWS = 40
-_SAMPLE_CELLS = 1000
 _PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 
 
@@ -34,20 +32,17 @@ class DelimitedFile:
     def __init__(self, file: File, options: ReadOptions, names: Sequence[str] | None = None) -> None:
         """With `names`, the file needs no header: its columns get the first of those."""
         self.label, self._options = file.label, options
-        lines = _leading_lines(file)
-        self._delimiter = max("\t;,|", key=lambda delimiter: _fit(lines, delimiter))
-        words = "".join(lines[:1]).casefold().split()
-        asked = {str(options.item).casefold(), *str(options.time).casefold().split(",")} - {"row", "none"}
-        if len(words) > 1 and asked and asked <= set(words) and not _fit(lines, self._delimiter):
-            self._delimiter = " "
-        rows = [(end, row) for end, row in self._rows(file, lines) if any(row)]
+        lines = leading_lines(file)
+        self._delimiter = find_delimiter(lines, options)
+        rows = [(end, row) for end, row in self._rows(lines, file.first_line) if any(row)]
         if not rows:
             raise InputError(f"{file.label} is empty")
         named = {name.casefold() for name in (options.time, options.item, options.value) if isinstance(name, str)}
         at = find_header([row for _, row in rows], named - {"row"})
         end, header = rows[at]
         if names is not None and could_be_timestamp(header[0]):
-            end, header, at = rows[at - 1][0] if at else 0, [*names, *[""] * len(header)][: len(header)], at - 1
+            end, at = rows[at - 1][0] if at else 0, at - 1
+            header = [*names, *[""] * len(header)][: len(header)]
         body = [row for _, row in rows[at + 1 :]]
         width = usual_width(body or [header])
         if not any(cell for row in (header, *body) for cell in row[min(width, len(header)) :]):
@@ -57,7 +52,8 @@ class DelimitedFile:
         self._sample = [row for row in body if len(row) == len(header)]
         self._file, self._start = file, len("".join(lines[:end]).encode())
         self._first_line = file.first_line + end
-        self._decimal = options.decimal or self._settle_decimal()
+        cells = [cell for row in self._sample for cell in row][:SAMPLE_CELLS]
+        self._decimal = options.decimal or mark_of_table(file, self._delimiter, cells, options.has_readings)
 
     def body(self) -> File:
         return File(self.label, self._file.data[self._start :], self._first_line)
@@ -75,49 +71,55 @@ class DelimitedFile:
         return ((name, list(filter(None, cells))) for name, cells in zip(self.names, columns, strict=True))
 
     def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
+        file, start = File(self.label, self._file.data, self._first_line), self._start
+        if self._decimal is None and self._options.has_readings and shows_comma(file, self._delimiter, start):
+            self._decimal = ","  # first seen below the sample, it holds for every column and later block
         index = {name: str(at) for at, name in enumerate(self.names)}
         wanted = [index[name] for name in names]
-        file, body = File(self.label, self._file.data, self._first_line), self._start
-        unsettled = self._decimal is None and self._delimiter != "," and self._options.has_readings
-        if unsettled and file.has(b",", body) and re.search(rb"[\t;|]-?\d+,\d\d?[\t;|\r\n]", file.data):
-            self._decimal = ","  # first seen below the sample, it holds for every column and later block
-        quotes = file.has(b'"', body)
-        if quotes and np.count_nonzero(np.frombuffer(file.data, np.uint8)[body:] == ord('"')) % 2:
-            self._check_rows(file, body)
         # Arrow's threads can number the labels and parse plain ISO times as they go.
-        kinds = {index[name]: pa.dictionary(pa.int32(), pa.string()) for name in textual}
-        attempts = [kinds | ({index[clock]: pa.string()} if clock else {})]
-        if clock and not self._options.date_format and re.fullmatch(_PLAIN_ISO, "".join(self.sample(clock)[:1])):
-            attempts.insert(0, kinds | {index[clock]: pa.timestamp("s")})
-        for kinds in attempts:
-            try:
-                data = self._read(pa.py_buffer(file.data)[body:], wanted, kinds, quotes)
-                break
-            except pa.ArrowInvalid as error:
-                if kinds is attempts[-1]:
-                    self._check_rows(file, body)
-                    raise InputError(f"can't read {self.label}: {str(error).splitlines()[0]}") from None
+        labels = {index[name]: pa.dictionary(pa.int32(), pa.string()) for name in textual}
+        attempts = [labels | {index[clock]: kind} for kind in self._clock_types(clock)] if clock else [labels]
+        data = self._parse(file, start, wanted, attempts)
 
-        if quotes and any(map(_has_line_breaks, data.columns)):  # which two stray quotes can cause
-            self._check_rows(file, body)
+        def whole_rows() -> Iterator[tuple[int, list[str]]]:
+            rows = self._rows(file.text(start), file.first_line)
+            return ((end, cells) for end, cells in rows if len(cells) == len(self.names))
 
         def where(row: int) -> str:
-            ends = (end for end, cells in self._body_rows(file, body) if len(cells) == len(self.names))
-            return f"{self.label}, line {file.first_line - 1 + next(islice(ends, row, None), 0)}"
+            end, _ = next(islice(whole_rows(), row, None), (0, None))
+            return f"{self.label}, line {file.first_line - 1 + end}"
 
-        sheet = Sheet(data.select(wanted).rename_columns(list(names)), where, self._decimal)
-        blank = _blank_rows(data)
+        sheet, blank = Sheet(data.select(wanted).rename_columns(list(names)), where, self._decimal), _blank_rows(data)
         if blank is not None and self._options.numbered:  # a row of NA keeps its number
-            full = (any(cells) for _, cells in self._body_rows(file, body) if len(cells) == len(self.names))
-            blank = ~np.fromiter(full, bool, len(data))
+            blank = ~np.fromiter((any(cells) for _, cells in whole_rows()), bool, len(data))
         return sheet if blank is None else sheet.select(np.flatnonzero(~blank))
 
+    def _clock_types(self, clock: str) -> list[pa.DataType]:
+        plain = not self._options.date_format and re.fullmatch(_PLAIN_ISO, "".join(self.sample(clock)[:1]))
+        return [pa.timestamp("s"), pa.string()] if plain else [pa.string()]
+
+    def _parse(self, file: File, start: int, wanted: list[str], attempts: list[dict[str, Any]]) -> pa.Table:
+        """Read the rows with the first column types that fit. Python's `csv` finds the line of any fault."""
+        quotes = file.has(b'"', start)
+        if quotes and np.count_nonzero(np.frombuffer(file.data, np.uint8)[start:] == ord('"')) % 2:
+            self._check_rows(file, start)
+        for kinds in attempts:
+            try:
+                data = self._read(pa.py_buffer(file.data)[start:], wanted, kinds, quotes)
+            except pa.ArrowInvalid as error:
+                fault = str(error).splitlines()[0]
+                continue
+            if quotes and any(map(_has_line_breaks, data.columns)):  # which two stray quotes can cause
+                self._check_rows(file, start)
+            return data
+        self._check_rows(file, start)
+        raise InputError(f"can't read {self.label}: {fault}")
+
     def _read(self, rows: pa.Buffer, wanted: list[str], kinds: dict[str, Any], quotes: bool) -> pa.Table:
+        width = len(self.names)
         return pyarrow.csv.read_csv(
             pa.BufferReader(rows if len(rows) else b"\n"),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(len(self.names)))), block_size=max(1 << 20, 2000 * len(self.names))
-            ),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 20, 2000 * width)),
             pyarrow.csv.ParseOptions(
                 delimiter=self._delimiter, newlines_in_values=quotes, invalid_row_handler=_skip_blank
             ),
@@ -130,9 +132,7 @@ class DelimitedFile:
             ),
         )
 
-    def _rows(
-        self, file: File, lines: Iterator[str] | list[str], strict: bool = False
-    ) -> Iterator[tuple[int, list[str]]]:
+    def _rows(self, lines: Iterable[str], first_line: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Yield each row with the number of lines read so far."""
         reader, end = csv.reader(lines, delimiter=self._delimiter, strict=strict), 0
         try:
@@ -140,52 +140,13 @@ class DelimitedFile:
                 end = reader.line_num
                 yield end, [cell.strip() for cell in row]
         except csv.Error as error:
-            raise InputError(f"{self.label}, line {file.first_line + end}: {error}; is a quote left open?") from None
-
-    def _body_rows(self, file: File, start: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        return self._rows(file, file.text(start), strict)
+            raise InputError(f"{self.label}, line {first_line + end}: {error}; is a quote left open?") from None
 
     def _check_rows(self, file: File, start: int) -> None:
-        for end, row in self._body_rows(file, start, strict=True):
+        for end, row in self._rows(file.text(start), file.first_line, strict=True):
             if any(row) and len(row) != len(self.names):
-                raise InputError(
-                    f"{self.label}, line {file.first_line - 1 + end}: there are {len(row)} fields, but the header has "
-                    f"{len(self.names)}"
-                )
-
-    def _settle_decimal(self) -> str | None:
-        cells = [cell for row in self._sample for cell in row][:_SAMPLE_CELLS]
-        mark = decimal_mark(cells)
-        if mark or self._delimiter != ";":
-            return mark
-        grouped = next((cell for cell in cells if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell)), None)
-        if not grouped or re.search(rb";-?\d+,\d+[;\r\n]", self._file.data):
-            return "," if grouped or not re.search(rb";-?\d*\.\d+[;\r\n]", self._file.data) else "."
-        if self._options.has_readings:
-            raise InputError(
-                f"{self.label}: {grouped} could have a decimal point or a thousands point; give --decimal . or "
-                "--decimal ,"
-            )
-        return None
-
-
-def _leading_lines(file: File) -> list[str]:
-    lines, cells = [], 0
-    for line in file.text():
-        lines.append(line)
-        cells += len(line) // 8
-        if len(lines) > (_SAMPLE_ROWS if cells < _SAMPLE_CELLS else 6) and line.strip(" \t,;\r\n"):
-            break
-    return lines
-
-
-def _fit(lines: list[str], delimiter: str) -> int:
-    """Count the lines that a delimiter splits into the usual number of fields, if that is over one."""
-    try:
-        widths = Counter(map(len, csv.reader((line for line in lines if delimiter in line), delimiter=delimiter)))
-    except csv.Error:
-        return 0
-    return max((count for width, count in widths.items() if width > 1), default=0)
+                problem = f"there are {len(row)} fields, but the header has {len(self.names)}"
+                raise InputError(f"{self.label}, line {file.first_line - 1 + end}: {problem}")
 
 
 def _has_line_breaks(column: pa.ChunkedArray) -> bool:

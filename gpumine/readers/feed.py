@@ -10,12 +10,13 @@ import numpy as np
 
 from gpumine.database import Database
 from gpumine.errors import AmbiguousInput, GpumineError, InputError, OptionError
-from gpumine.readers import is_matrix, open_source, read, sources_in
 from gpumine.readers.arrivals import Arrival, Assembler
-from gpumine.readers.files import File, is_file, label_of, opened
+from gpumine.readers.files import File, is_file, kind_of, label_of, opened
 from gpumine.readers.lines import cut_before, filled_lines, halves, line_blocks
 from gpumine.readers.options import ReadOptions
+from gpumine.readers.sources import is_matrix, open_source, sources_in
 from gpumine.readers.table import Table
+from gpumine.readers.whole import read
 
 _BLOCK_ROWS = 1 << 14  # also the most lines that are waited for before their meaning is settled
 _TITLE_LINES = 20
@@ -79,7 +80,7 @@ class Feed:
             yield from self._loaded(source)
             return
         with opened(source, live=True) as file:
-            if file.peek(4)[:4].startswith((b"PAR1", b"PK\x03\x04", b"\xd0\xcf", b"\xff\xfe", b"\xfe\xff")):
+            if kind_of(file.peek(4)) != "text":
                 yield from self._loaded(File(label_of(source), file.read()))
             else:
                 yield from self._text(line_blocks(file, label_of(source), self._options.names_a_layout))
@@ -109,9 +110,11 @@ class Feed:
             more = next(blocks, None)
             if more is None and not lines:
                 return None, []
-            come, lines = [*come, *filter(None, [more])], lines + (filled_lines(more.data) if more else 0)
-            if more is not None and lines < wanted:
-                continue
+            if more is not None:
+                come.append(more)
+                lines += filled_lines(more.data)
+                if lines < wanted:
+                    continue
             come = [File(come[0].label, b"".join(block.data for block in come))]
             arrival, rest, fault = self._first_rows(come[0])
             if (arrival and self._demand.closed_by(arrival)) or (not fault and (more is None or lines >= _BLOCK_ROWS)):
@@ -157,11 +160,9 @@ def _halves_of_rows(rows: list[Any] | Table) -> Any:
     middle = len(rows) // 2
     if not middle:
         return None
-    return (
-        (rows[:middle], rows[middle:])
-        if isinstance(rows, list)
-        else (rows.part(0, middle), rows.part(middle, len(rows)))
-    )
+    if isinstance(rows, list):
+        return rows[:middle], rows[middle:]
+    return rows.part(0, middle), rows.part(middle, len(rows))
 
 
 def _snapshot(row: Any) -> Any:

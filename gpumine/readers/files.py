@@ -1,5 +1,6 @@
 """From a path, `-` or an open file to UTF-8 bytes."""
 
+import codecs
 import gzip
 import io
 import mmap
@@ -18,6 +19,18 @@ import pyarrow as pa
 from gpumine.errors import InputError, OptionError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors and spreadsheets save
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    codecs.BOM_UTF16_LE: "wide text",
+    codecs.BOM_UTF16_BE: "wide text",
+}
+
+
+def kind_of(start: bytes) -> str:
+    """Tell a file's kind from its first bytes. Only plain `text` can be cut into lines as it comes."""
+    return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
 
 
 def is_file(source: Any) -> bool:
@@ -48,9 +61,8 @@ def opened(source: Any, live: bool = False) -> Iterator[Any]:
 
                 # ISA-L is faster, but waits for more than a live pipe has.
                 eager: Any = SimpleNamespace(read=file.read1)
-                file = stack.enter_context(
-                    gzip.GzipFile(fileobj=eager, mode="rb") if live and not file.seekable() else igzip.open(file)
-                )
+                piped = live and not file.seekable()
+                file = stack.enter_context(gzip.GzipFile(fileobj=eager, mode="rb") if piped else igzip.open(file))
                 faults = (*faults, zlib.error, isal_zlib.error)
             yield file
     except faults as error:
@@ -75,34 +87,26 @@ class File:
 
     def text(self, start: int = 0) -> io.TextIOWrapper:
         """Read UTF-8 lines, without copying the data."""
-        return io.TextIOWrapper(
-            io.BufferedReader(pa.BufferReader(pa.py_buffer(self.data)[start:])), "utf-8", newline=""
-        )
-
-    @property
-    def kind(self) -> str:
-        if self.data[:4] == b"PAR1":
-            return "parquet"
-        return "workbook" if self.data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else "text"
+        rest = pa.BufferReader(pa.py_buffer(self.data)[start:])
+        return io.TextIOWrapper(io.BufferedReader(rest), "utf-8", newline="")
 
     def as_utf8(self, encoding: str | None, notes: list[str]) -> "File":
-        data = self.data
-        if not encoding and np.frombuffer(data, np.int8).min(initial=1) > 0:  # plain ASCII
+        if not encoding and np.frombuffer(self.data, np.int8).min(initial=1) > 0:  # ASCII is UTF-8 already
             return self
-        data = data[:]
-        if encoding or not data.isascii():
-            used = encoding or guess_encoding(File(self.label, data))
-            notes += [f"{self.label} was read as {used}"] if used != "utf_8" and not encoding else []
-            try:
-                data = data.decode(used).removeprefix("\ufeff").encode()
-            except LookupError:
-                raise OptionError(f"--encoding {encoding}: there is no such encoding") from None
-            except UnicodeError as error:
-                line = self.first_line + data.count(b"\n", 0, getattr(error, "start", 0))
-                raise InputError(f"{self.label}, line {line}: this isn't {used} text; see --encoding") from None
-        if b"\0" in data:
-            raise _not_text(self)
-        return File(self.label, data, self.first_line)
+        data = self.data[:]
+        used = encoding or (None if data.isascii() else _encoding_of(data))  # ASCII is here only for its NULs
+        try:
+            utf8 = data.decode(used).removeprefix("\ufeff").encode() if used else None
+        except LookupError:
+            raise OptionError(f"--encoding {encoding}: there is no such encoding") from None
+        except UnicodeError as error:
+            line = self.first_line + data.count(b"\n", 0, getattr(error, "start", 0))
+            raise InputError(f"{self.label}, line {line}: this isn't {used} text; see --encoding") from None
+        if utf8 is None or b"\0" in utf8:
+            raise InputError(f"{self.label} isn't text, Parquet or xlsx; if it is text, name its --encoding")
+        if not encoding and used != "utf_8":
+            notes.append(f"{self.label} was read as {used}")
+        return File(self.label, utf8, self.first_line)
 
 
 def _read_all(file: Any) -> Any:
@@ -117,14 +121,8 @@ def _read_all(file: Any) -> Any:
     return data if filled == size and not rest else data[:filled] + rest
 
 
-def guess_encoding(file: File) -> str:
+def _encoding_of(data: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
-    fitting = {match.encoding for match in from_bytes(file.data, cp_isolation=_ENCODINGS, threshold=99.0)}
-    if not fitting:
-        raise _not_text(file)
-    return min(fitting, key=_ENCODINGS.index)
-
-
-def _not_text(file: File) -> InputError:
-    return InputError(f"{file.label} isn't text, Parquet or xlsx; if it is text, name its --encoding")
+    fitting = {match.encoding for match in from_bytes(data, cp_isolation=_ENCODINGS, threshold=99.0)}
+    return min(fitting, key=_ENCODINGS.index, default=None)

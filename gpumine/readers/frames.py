@@ -1,8 +1,6 @@
-"""Tables that have types: pandas frames, anything that exports Arrow, Parquet, and workbooks."""
+"""Tables that have types: pandas frames, anything that exports Arrow, and Parquet."""
 
 import contextlib
-import csv
-import io
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -11,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from gpumine.database import item_name
-from gpumine.errors import InputError, OptionError
+from gpumine.errors import InputError
 from gpumine.readers.dates import is_date
 from gpumine.readers.files import File
 from gpumine.readers.memory import cells_of
 from gpumine.readers.table import Sheet, tidy_names
-from gpumine.wording import listed
 
 
 def is_frame(source: Any) -> bool:
@@ -76,9 +73,8 @@ def open_frame(source: Any) -> Frame:
     index = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level).to_series()
-        if (
-            name is not None or (len(values) and is_date(str(values.iloc[0]))) or values.dtype.kind == "m"
-        ) and name not in frame.columns:
+        temporal = values.dtype.kind == "m" or (len(values) and is_date(str(values.iloc[0])))
+        if (name is not None or temporal) and name not in frame.columns:
             index.append(("index" if name is None else item_name(name), values))
     columns = [*index, *((item_name(name), column) for name, column in frame.items())]
     data = pa.table([_to_arrow(column) for _, column in columns], [name for name, _ in columns])
@@ -108,9 +104,8 @@ def open_parquet(file: File) -> Frame:
 
     try:
         described = pyarrow.parquet.read_metadata(pa.BufferReader(file.data))
-        text = [
-            field.name for field in described.schema.to_arrow_schema() if field.type in (pa.string(), pa.large_string())
-        ]
+        fields = described.schema.to_arrow_schema()
+        text = [field.name for field in fields if field.type in (pa.string(), pa.large_string())]
         data = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data), metadata=described, read_dictionary=text).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"can't read {file.label} as Parquet: {error}") from None
@@ -118,27 +113,3 @@ def open_parquet(file: File) -> Frame:
         raise InputError(f"{file.label} has a column of pandas periods; save it after .dt.to_timestamp()")
     index = [name for name in (data.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
     return Frame(file.label, data, index, in_memory=False)
-
-
-def workbook_as_text(file: File, sheet: str | None) -> File:
-    """Write a worksheet as CSV, a row to a line, so that titles and blank rows are handled once."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-        names = [name for name in book.sheet_names if sheet is None or name.casefold() == sheet.casefold()]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        filled = [name for name in names if sheets[name].height]
-        if not filled:
-            wanted = "with data" if sheet is None else repr(sheet)
-            raise OptionError(f"{file.label} has no sheet {wanted}; its sheets are {listed(book.sheet_names)}")
-        if len(filled) > 1:
-            raise OptionError(f"{file.label} has data on several sheets; choose with --sheet from {listed(filled)}")
-        rows = sheets[filled[0]].to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(
-            f"can't read {file.label} as a workbook ({error}); if it is a zip archive, unpack it"
-        ) from None
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(map(item_name, row) for row in rows)
-    return File(file.label, text.getvalue().encode())

@@ -1,9 +1,42 @@
-"""Finding a text table's header among the rows at its top."""
+"""Finding a text table's delimiter and its header, from the lines at its top."""
 
+import csv
 from collections import Counter
 
+from gpumine.readers.files import File
 from gpumine.readers.numbers import NOT_AVAILABLE
+from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import could_be_timestamp
+
+SAMPLE_CELLS = 1000
+_SAMPLE_ROWS = 40
+
+
+def leading_lines(file: File) -> list[str]:
+    lines, cells = [], 0
+    for line in file.text():
+        lines.append(line)
+        cells += len(line) // 8
+        if len(lines) > (_SAMPLE_ROWS if cells < SAMPLE_CELLS else 6) and line.strip(" \t,;\r\n"):
+            break
+    return lines
+
+
+def find_delimiter(lines: list[str], options: ReadOptions) -> str:
+    """Give the mark that splits most lines alike. Spaces do if none does and they part the columns that are named."""
+    delimiter = max("\t;,|", key=lambda mark: _fit(lines, mark))
+    words = "".join(lines[:1]).casefold().split()
+    asked = {str(options.item).casefold(), *str(options.time).casefold().split(",")} - {"row", "none"}
+    return " " if len(words) > 1 and asked and asked <= set(words) and not _fit(lines, delimiter) else delimiter
+
+
+def _fit(lines: list[str], delimiter: str) -> int:
+    """Count the lines that a delimiter splits into the usual number of fields, if that is over one."""
+    try:
+        widths = Counter(map(len, csv.reader((line for line in lines if delimiter in line), delimiter=delimiter)))
+    except csv.Error:
+        return 0
+    return max((count for width, count in widths.items() if width > 1), default=0)
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -30,8 +63,10 @@ def find_header(rows: list[list[str]], named: set[str]) -> int:
         data_rows = data_rows + 1 if values == len(cells) else 0
         if data_rows > 1:  # one alone may be a line such as "Exported,2024-02-01"
             break
-        only_words += [index] * (not values and bool(cells))
-        any_words += [index] * (values < len(cells))
+        if values < len(cells):
+            any_words.append(index)
+            if not values:
+                only_words.append(index)
     if only_words:
         return max(reversed(only_words), key=lambda index: sum(map(bool, rows[index])))
     numbered = wide and wide[0] not in any_words  # its names are numbers, or the first row is data

@@ -49,42 +49,38 @@ def _load(source: Source) -> Sheet:
 
 
 def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[str]) -> Intervals:
-    table = Table([sheet for sheet in map(_load, sources) if len(sheet.data)], options)
+    table, label = Table([sheet for sheet in map(_load, sources) if len(sheet.data)], options), sources[0].label
     if not len(table):
-        raise InputError(f"{sources[0].label} has no rows")
-    widths = {sheet.data.num_columns for sheet in table.sheets}
-    if len(widths) > 1:
+        raise InputError(f"{label} has no rows")
+    if len({sheet.data.num_columns for sheet in table.sheets}) > 1:
         raise InputError("some of the interval files have a granule column and others don't")
+    (starts, ends), granules = _times(table, options), _granules(table, label)
+    events, names = table.labels("event")
+    if not len(names):
+        raise InputError(f"{label}: no interval names an event")
+    order, kept = pc.sort_indices(names).to_numpy(), slice(None) if events.min() >= 0 else events >= 0
+    events, granules = np.argsort(order).astype(np.int32)[events[kept]], None if granules is None else granules[kept]
+    return Intervals(starts[kept], ends[kept], events, names.take(order), granules, notes)
+
+
+def _times(table: Table, options: ReadOptions) -> tuple[Stamps, Stamps]:
     rows, parser = len(table), TimeParser(options.date_format, table.sheets[0].decimal == ",")
     first, second = table.column("start"), table.column("end")
     if first.type == second.type:  # as one column, so that either can settle the order of day and month
         both = parser.parse([pa.chunked_array(first.chunks + second.chunks)], lambda row: table.where(row % rows))
     else:
         both = joined([parser.parse([column], table.where) for column in (first, second)])
-    starts, ends = both[:rows], both[rows:]
-    if (backwards := ends.ticks < starts.ticks).any():
+    if (backwards := both.ticks[rows:] < both.ticks[:rows]).any():
         row = int(backwards.argmax())
-        raise InputError(
-            f"{table.where(row)}: the interval ends at {quoted(second[row])}, before it starts at {quoted(first[row])}"
-        )
-    granules = None
-    if widths == {4}:
-        numbers = TimeParser().parse(
-            [table.column("granule")], lambda row: f"{table.where(row)}, in the granule column"
-        )
-        if numbers.clock.dated or numbers.clock.digits:
-            raise InputError(f"{sources[0].label}: granules must be whole numbers")
-        granules = numbers.ticks
-    events, names = table.labels("event")
-    order, kept = pc.sort_indices(names).to_numpy(), slice(None) if events.min() >= 0 else events >= 0
-    if not len(names):
-        raise InputError(f"{sources[0].label}: no interval names an event")
-    ranks = np.argsort(order).astype(np.int32)
-    return Intervals(
-        starts[kept],
-        ends[kept],
-        ranks[events[kept]],
-        names.take(order),
-        None if granules is None else granules[kept],
-        notes,
-    )
+        start, end = quoted(first[row]), quoted(second[row])
+        raise InputError(f"{table.where(row)}: the interval ends at {end}, before it starts at {start}")
+    return both[:rows], both[rows:]
+
+
+def _granules(table: Table, label: str) -> np.ndarray | None:
+    if "granule" not in table.sheets[0].data.column_names:
+        return None
+    numbers = TimeParser().parse([table.column("granule")], lambda row: f"{table.where(row)}, in the granule column")
+    if numbers.clock.dated or numbers.clock.digits:
+        raise InputError(f"{label}: granules must be whole numbers")
+    return numbers.ticks

@@ -13,7 +13,7 @@ from gpumine.clock import Stamps, numbered
 from gpumine.database import Database
 from gpumine.errors import InputError
 from gpumine.readers.columns import time_columns, unnamed_layout
-from gpumine.readers.memory import check_yes_or_no, true_cells
+from gpumine.readers.matrices import check_yes_or_no, true_cells
 from gpumine.readers.numbers import Numbers
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.readings import Readings, Thresholds, averaged, binned, passing
@@ -32,10 +32,8 @@ class TableReader:
         self._options, self._notes = options, notes
         notes += filter(None, [first.note])
         self._time = time_columns(first, options, notes)
-        roles = ("item", "transaction", "value", "lat", "lon")
-        self._role = {
-            r: find_columns(first, [getattr(options, r)], r)[0] for r in roles if getattr(options, r) is not None
-        }
+        given = {role: getattr(options, role) for role in ("item", "transaction", "value", "lat", "lon")}
+        self._role = {role: find_columns(first, [name], role)[0] for role, name in given.items() if name is not None}
         self._series = [] if self._role else self._choose_series(sources)
         self._textual = {*self._time, *(self._role[r] for r in ("item", "transaction") if r in self._role)}
         self._textual |= set(self._series if options.records else ())

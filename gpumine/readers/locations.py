@@ -7,10 +7,10 @@ import numpy as np
 
 from gpumine.database import item_name
 from gpumine.errors import InputError
-from gpumine.readers import open_source, sources_in
 from gpumine.readers.delimited import DelimitedFile
 from gpumine.readers.files import File
 from gpumine.readers.options import ReadOptions
+from gpumine.readers.sources import open_source, sources_in
 from gpumine.readers.table import Table
 from gpumine.wording import listed
 

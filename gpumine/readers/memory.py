@@ -1,24 +1,38 @@
-"""Python's own containers: (time, items) pairs, and matrices."""
+"""Python's own containers: (time, items) pairs, and collections of items."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from gpumine.assembly import Cells, assemble
+from gpumine.assembly import Cells
 from gpumine.clock import Stamps, numbered
-from gpumine.database import Database, item_name
-from gpumine.engine.jit import kernel, spans
-from gpumine.engine.memory import empty
+from gpumine.database import item_name
 from gpumine.errors import InputError
 from gpumine.readers.times import TimeParser, Where
 from gpumine.wording import quoted
 
 
+def python_rows(rows: list[Any], by_row: bool, parser: TimeParser, before: int = 0) -> tuple[Stamps, Cells]:
+    """Take (time, items) pairs or, if time goes `by_row`, collections of items."""
+
+    def where(row: int) -> str:
+        return f"row {before + row + 1}"
+
+    if by_row:
+        return numbered(len(rows), before + 1), cells_of(rows, where)
+    times, items = _split_pairs(rows, where)
+    return stamps_of(times, parser, where), cells_of(items, where)
+
+
 def _is_missing(item: Any) -> bool:
     return item is None or (not isinstance(item, str) and str(item) in ("nan", "NaN", "NaT", "<NA>")) or item == ""
+
+
+def _name_of(item: Any) -> str | None:
+    return None if _is_missing(item) else item_name(item)
 
 
 def cells_of(rows: Sequence[Any], where: Where) -> Cells:
@@ -29,10 +43,7 @@ def cells_of(rows: Sequence[Any], where: Where) -> Cells:
         distinct = {item: code for code, item in enumerate(dict.fromkeys(flat))}
     except TypeError as error:
         raise InputError(f"items must be strings or numbers: {error}") from None
-    spelt = [
-        item if type(item) is str and item else None if _is_missing(item) else item_name(item) for item in distinct
-    ]
-    names = pa.array(spelt, pa.string())
+    names = pa.array([item if type(item) is str and item else _name_of(item) for item in distinct], pa.string())
     codes = np.fromiter(map(distinct.__getitem__, flat), np.int32, len(flat))
     return Cells(np.cumsum([0, *map(len, rows)]), codes, names)
 
@@ -60,60 +71,9 @@ def stamps_of(times: Any, parser: TimeParser, where: Where) -> Stamps:
     return parser.parse([column], where)
 
 
-def split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[Any]]:
+def _split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[Any]]:
     for at, pair in enumerate(pairs):
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             hint = 'for lists of items with no times, use gpumine.read(data, time="row")'
             raise InputError(f"{where(at)}: expected a (time, items) pair, not {quoted(pair)}; {hint}")
     return [time for time, _ in pairs], [items for _, items in pairs]
-
-
-def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
-    """Take the set cells of a boolean matrix as items. The names are distinct."""
-    offsets, codes = np.zeros(len(matrix) + 1, np.int64), empty(np.count_nonzero(matrix) + 1, np.int32)
-    matrix = matrix if matrix.flags.writeable and matrix.flags.forc else matrix.copy()
-    _true_cells((matrix.ravel("K").view(np.uint8), offsets, codes), matrix.shape[1], *matrix.strides)
-    return Cells(offsets, codes[:-1], pa.array(names, pa.string()), tidy=True)
-
-
-@kernel
-def _true_cells(arrays: Any, width: int, down: int, across: int) -> None:
-    flags, offsets, codes = spans(arrays)
-    used = 0
-    for row in range(len(offsets) - 1):
-        for column in range(width):
-            codes[used] = column
-            used += flags[row * down + column * across] != 0
-        offsets[row + 1] = used
-
-
-def check_yes_or_no(values: np.ndarray, place: Any) -> None:
-    """Refuse quantities. `place` names where the value at a flat index is."""
-    if values.dtype != bool and (wrong := (values != 0) & (values != 1) & (values == values)).any():
-        at = int(wrong.argmax())
-        raise InputError(
-            f"{place(at)} holds {values.flat[at]:g}, which is a quantity rather than yes or no; "
-            "give a threshold, such as above=0 to gpumine.read"
-        )
-
-
-def read_matrix(matrix: Any, times: Any, items: Iterable[Any] | None) -> Database:
-    matrix = matrix.get() if type(matrix).__module__.startswith("cupy") else matrix
-    sparse = hasattr(matrix, "tocsr")
-    matrix = matrix.tocsr() if sparse else np.asarray(matrix)
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[0]:
-        raise InputError(
-            f"expected a boolean matrix with a row for each transaction, not {matrix.dtype} {matrix.shape}"
-        )
-    rows, columns = matrix.shape
-    names = [item_name(item) for item in (range(columns) if items is None else items)]
-    if len(names) != columns or len(set(names)) < columns:
-        raise InputError(f"the matrix has {columns} columns, but there are {len(set(names))} distinct item names")
-    if times is not None and len(times) != rows:
-        raise InputError(f"the matrix has {rows} rows, but there are {len(times)} times")
-    check_yes_or_no(matrix.data if sparse else matrix, lambda _: "the matrix")
-    if sparse:
-        cells = Cells(matrix.indptr, np.where(matrix.data == 1, matrix.indices, -1), pa.array(names, pa.string()))
-    else:
-        cells = true_cells(matrix if matrix.dtype == bool else matrix == 1, names)
-    return assemble(numbered(rows) if times is None else stamps_of(times, TimeParser(), lambda r: f"times[{r}]"), cells)

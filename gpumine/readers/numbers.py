@@ -1,7 +1,6 @@
 """Columns as numbers, despite decimal commas, grouped thousands, codes and typos."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.engine.memory import empty
+from gpumine.readers.decimals import GROUPED, decimal_mark
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.times import NUMBER
+from gpumine.readers.ticks import NUMBER
 
 NOT_AVAILABLE = ["", "NA", "NaN", "nan", "NAN", "na", "Na"]
 READY = {pa.float64(), pa.int64(), pa.int32()}  # types that need no converting
 
 _BLOCK_CELLS = 1 << 17
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0} \xa0']\d{{3}})+(?:[{1}]\d*)?"
 
 
 class Numbers(NamedTuple):
@@ -48,17 +47,6 @@ class NotANumber(Exception):
         self.row, self.mostly = row, mostly
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """Find the decimal mark from the first number that can be read in only one way."""
-    for cell in cells:
-        for mark, other in (",.", ".,"):
-            if mark not in cell or re.fullmatch(_GROUPED.format(mark, "#"), cell):
-                continue
-            if re.fullmatch(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(other, mark)}", cell):
-                return mark
-    return None
-
-
 def as_numbers(column: Any, decimal: str | None, options: ReadOptions) -> Any:
     kind = column.type
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
@@ -71,7 +59,7 @@ def as_numbers(column: Any, decimal: str | None, options: ReadOptions) -> Any:
     text = pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing)), None, text)
     mark = decimal or decimal_mark(text.drop_null()[:10_000].to_pylist())
     other = "." if mark == "," else ","
-    grouped = pc.match_substring_regex(text, f"^{_GROUPED.format(other, mark or '.')}$")
+    grouped = pc.match_substring_regex(text, f"^{GROUPED.format(other, mark or '.')}$")
     if mark is None and (row := _first(pc.and_(grouped, pc.match_substring(text, ",")), coded)) >= 0:
         raise NotANumber(row, "could have a decimal comma or a thousands comma; give --decimal , or --decimal .")
     text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{other} \xa0']", ""), text)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gpumine.assembly import Cells
 from gpumine.errors import OptionError, flag
-from gpumine.readers.memory import true_cells
+from gpumine.readers.matrices import true_cells
 from gpumine.readers.options import ReadOptions, cutoff
 from gpumine.wording import listed
 

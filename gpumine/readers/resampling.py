@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps
+from gpumine.database import Database
 from gpumine.steps import Steps, steps_of
 from gpumine.thresholds import Amount
 
@@ -13,6 +15,11 @@ class Resampler:
     def __init__(self, size: Amount | None) -> None:
         self._size = size
         self._steps: Steps | None = None
+
+    def pooled(self, stamps: Stamps, cells: Cells, notes: list[str]) -> Database:
+        """Make one transaction of the rows in each step."""
+        coarse = self.apply(stamps)
+        return assemble(coarse, cells, None if self._size is None else coarse.ticks, notes=notes)
 
     def apply(self, stamps: Stamps) -> Stamps:
         if self._size is None:

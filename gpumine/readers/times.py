@@ -3,21 +3,17 @@
 import contextlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.clock import UNITS, Clock, Stamps
-from gpumine.engine.memory import empty
+from gpumine.clock import Clock, Stamps
 from gpumine.errors import AmbiguousInput, InputError, LimitError, OptionError
-from gpumine.readers.dates import EITHER, DateSpelling, is_date, is_time_of_day
+from gpumine.readers.dates import EITHER, DateSpelling, Refusal, by_code, is_date, is_time_of_day
+from gpumine.readers.ticks import NUMBER, OFFSET, dated_stamps, integers, iso_stamps, number_stamps
 from gpumine.wording import quoted
-
-NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
-_OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
 Where = Callable[[int], str]  # names the place of a row, for messages
 
@@ -31,7 +27,7 @@ def could_be_timestamp(text: str) -> bool:
     return bool(re.fullmatch(NUMBER, text.replace(",", "."))) or is_date(text)
 
 
-def first_failure(values: Any, convert: Callable[[Any], Any]) -> int:
+def _first_failure(values: Any, convert: Callable[[Any], Any]) -> int:
     """Find the first value that Arrow refuses to convert, since its errors don't say."""
     low, high = 0, len(values)
     while high - low > 1:
@@ -72,14 +68,14 @@ class TimeParser:
     def _one(self, column: Any, where: Where) -> Stamps:
         kind = column.type
         if pa.types.is_date(kind):
-            return _dated(column.cast(pa.timestamp("s")))
+            return dated_stamps(column.cast(pa.timestamp("s")))
         if pa.types.is_timestamp(kind):
-            return _dated(column, pc.local_timestamp(column) if kind.tz else None, kind.tz)
+            return dated_stamps(column, pc.local_timestamp(column) if kind.tz else None, kind.tz)
         if pa.types.is_duration(kind):
-            return _dated(column.cast(pa.int64()).cast(pa.timestamp(kind.unit)))
+            return dated_stamps(column.cast(pa.int64()).cast(pa.timestamp(kind.unit)))
         if pa.types.is_integer(kind) and not self._formatted:
             with contextlib.suppress(pa.ArrowInvalid):
-                return Stamps(_integers(column.cast(pa.int64())))
+                return Stamps(integers(column.cast(pa.int64())))
         text = _text(column, where)
 
         def refuse(row: int, problem: str) -> InputError:
@@ -92,49 +88,43 @@ class TimeParser:
         if self._dated:
             return self._dates(text, refuse)
         try:
-            return _numbers(self._pointed(text), refuse)
+            return number_stamps(self._pointed(text), refuse)
         except LimitError:
             if not pa.types.is_floating(kind):
                 raise
         # Floats such as 3 * 0.1 end in noise, which is dropped only if the column has no room for it.
         floats = column.to_numpy()
         digits = min(18, 15 - len(str(int(np.abs(floats).max()))))
-        return _numbers(_text(pa.array(floats.round(digits)), where), refuse)
+        return number_stamps(_text(pa.array(floats.round(digits)), where), refuse)
 
     def _pointed(self, text: Any) -> Any:
         return pc.replace_substring(text, ",", ".") if self._decimal_comma else text
 
-    def _dates(self, text: Any, refuse: Callable[[int, str], InputError]) -> Stamps:
+    def _dates(self, text: Any, refuse: Refusal) -> Stamps:
         if not self._formatted:
             with contextlib.suppress(pa.ArrowInvalid):
-                return _iso(text)
+                return iso_stamps(text)
         text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
         if is_time_of_day(text[0].as_py()) and not is_date(text[0].as_py()) and not self._formatted:
             raise refuse(0, "has no date; join it to a date column, as in --time Date,Time")
         coded = pc.dictionary_encode(text)
-
-        def refuse_distinct(index: int, problem: str) -> InputError:
-            return refuse(pc.index(coded.indices, index).as_py(), problem)
-
+        refuse_distinct = by_code(refuse, coded)
         iso = self._spelling.to_iso(coded.dictionary, refuse_distinct)
-        zoned = pc.match_substring_regex(iso, "T.*" + _OFFSET)
+        zoned = pc.match_substring_regex(iso, "T.*" + OFFSET)
         if (odd := pc.index(zoned, not zoned[0].as_py()).as_py()) >= 0:
             raise refuse_distinct(odd, f"has {'no' if zoned[0].as_py() else 'a'} UTC offset, unlike the first")
         late = pc.match_substring(iso, "T24:00:00").to_numpy(zero_copy_only=False)  # the next midnight
         iso = pc.replace_substring(iso, "T24:00:00", "T00:00:00")
         try:
-            stamps = _iso(iso)
+            stamps = iso_stamps(iso)
         except pa.ArrowInvalid:
-            raise refuse_distinct(first_failure(iso, _iso), "isn't a date-time") from None
-        return _later(stamps, late * 86400)[coded.indices.to_numpy()]
+            raise refuse_distinct(_first_failure(iso, iso_stamps), "isn't a date-time") from None
+        return stamps.later(late * 86400 * stamps.clock.per_unit)[coded.indices.to_numpy()]
 
     def _several(self, columns: list[Any], where: Where) -> Stamps:
         if pa.types.is_duration(columns[-1].type):
             date, later = (self.parse(part, where) for part in (columns[:-1], columns[-1:]))
-            date, later = date.refined(later.clock.digits), later.refined(date.clock.digits)
-            return Stamps(
-                date.ticks + later.ticks, date.clock, None if date.shifted is None else date.shifted + later.ticks
-            )
+            return date.refined(later.clock.digits).later(later.refined(date.clock.digits).ticks)
         texts = [pc.utf8_trim_whitespace(_text(column[:1], where))[0].as_py() for column in columns]
         if is_time_of_day(texts[1]) and len(columns) == 2:
             date, time = (pc.utf8_trim_whitespace(_text(column, where)) for column in columns)
@@ -150,10 +140,9 @@ class TimeParser:
         if len(clock) > 3:
             raise OptionError("--time takes at most year, month, day, hour, minute and second")
         units = (("hour", 24, 3600), ("minute", 59, 60), ("second", 60, 1))
-        seconds = sum(
-            _part(c, name, 0, most, where) * size for c, (name, most, size) in zip(clock, units, strict=False)
-        )
-        return _later(stamps, seconds)
+        for column, (name, most, seconds) in zip(clock, units, strict=False):
+            stamps = stamps.later(_part(column, name, 0, most, where) * seconds * stamps.clock.per_unit)
+        return stamps
 
 
 def _text(column: Any, where: Where) -> Any:
@@ -163,22 +152,11 @@ def _text(column: Any, where: Where) -> Any:
         raise InputError(f"{where(0)}: a timestamp can't be of type {column.type}") from None
 
 
-def _integers(column: Any) -> np.ndarray:
-    """Copy a column into an array of our own."""
-    chunks = getattr(column.cast(pa.int64()), "chunks", None) or [column.cast(pa.int64())]
-    return np.concatenate([chunk.to_numpy() for chunk in chunks], out=empty(len(column), np.int64))
-
-
-def _later(stamps: Stamps, seconds: Any) -> Stamps:
-    ticks = seconds * stamps.clock.per_unit
-    return Stamps(stamps.ticks + ticks, stamps.clock, None if stamps.shifted is None else stamps.shifted + ticks)
-
-
 def _part(column: Any, name: str, least: int, most: int, where: Where) -> np.ndarray:
     def refuse(row: int, _: str = "") -> InputError:
         return InputError(f"{where(row)}: {quoted(column[row])} isn't a {name} from {least} to {most}; check --time")
 
-    stamps = _numbers(_text(column, where), refuse)
+    stamps = number_stamps(_text(column, where), refuse)
     values, rest = np.divmod(stamps.ticks, stamps.clock.per_unit)
     if (wrong := (rest != 0) | (values < least) | (values > most)).any():
         raise refuse(int(wrong.argmax()))
@@ -194,61 +172,3 @@ def _calendar(columns: list[Any], where: Where) -> Stamps:
         row = int(wrong.argmax())
         raise InputError(f"{where(row)}: {months[row]} has no day {day[row]}")
     return Stamps(days.view(np.int64) * 86400, Clock(dated=True))
-
-
-def _numbers(text: Any, refuse: Callable[[int, str], InputError]) -> Stamps:
-    with contextlib.suppress(pa.ArrowInvalid):
-        return Stamps(_integers(text))
-    text = pc.utf8_trim_whitespace(text)
-    if (row := pc.index(pc.match_substring_regex(text, f"^{NUMBER}$"), False).as_py()) >= 0:
-        raise refuse(row, "isn't a number like the others")
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    for digits in range(19):
-        with contextlib.suppress(pa.ArrowInvalid):
-            exact = text.cast(pa.decimal128(38, digits))
-            return Stamps(_integers(exact.view(pa.decimal128(38))), Clock(digits=digits))
-    raise LimitError(
-        "the timestamps need more than 18 digits between them, which is more than 64 bits hold; round them"
-    )
-
-
-def _iso(text: Any) -> Stamps:
-    """Parse ISO 8601, keeping the wall clock of times that have a UTC offset."""
-    first = text[0].as_py()
-    offset = re.search(r"[ T].*?(" + _OFFSET + ")", first)
-    for unit in UNITS.values():
-        with contextlib.suppress(pa.ArrowInvalid):
-            text[:64].cast(pa.timestamp(unit, "UTC" if offset else None))  # a failing cast is slow to say so
-            times = text.cast(pa.timestamp(unit, "UTC" if offset else None))
-            break
-    else:
-        raise pa.ArrowInvalid
-    if not offset:
-        return _dated(times)
-    if pc.all(pc.ends_with(text, "Z")).as_py():
-        return _dated(times, times, "UTC")
-    usual = pc.all(pc.is_in(pc.binary_slice(text.cast(pa.binary()), -3, -2), pa.array([b":"]))).as_py()
-    usual = usual and not pc.any(pc.ends_with(text, "Z")).as_py()
-    local = pc.utf8_slice_codeunits(text, 0, -6) if usual else pc.replace_substring_regex(text, _OFFSET, "")
-    stamps = _dated(times, local.cast(pa.timestamp(unit)), "")
-    offsets = (stamps.local - stamps.ticks) // stamps.clock.per_unit
-    if np.ptp(offsets):
-        return stamps
-    hours, minutes = divmod(abs(int(offsets[0])) // 60, 60)
-    return replace(stamps, clock=replace(stamps.clock, zone=f"{'-' if offsets[0] < 0 else '+'}{hours:02}:{minutes:02}"))
-
-
-def _dated(times: Any, local: Any = None, zone: str | None = None) -> Stamps:
-    """Take Arrow timestamps in the coarsest unit that loses nothing."""
-    ticks, finest = _integers(times), next(d for d, unit in UNITS.items() if unit == times.type.unit)
-    digits = next(digits for digits in UNITS if digits == finest or _all_multiples(ticks, 10 ** (finest - digits)))
-    ticks, shifted = (
-        each if digits == finest or each is None else np.floor_divide(each, 10 ** (finest - digits), out=each)
-        for each in (ticks, local and _integers(local))
-    )
-    return Stamps(ticks, Clock(True, digits, zone), shifted)
-
-
-def _all_multiples(ticks: np.ndarray, unit: int) -> bool:
-    blocks = (ticks[at : at + (1 << 15)] for at in range(0, len(ticks), 1 << 15))
-    return all(np.array_equal(block // unit * unit, block) for block in blocks)  # `%` is far slower

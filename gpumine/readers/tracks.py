@@ -12,8 +12,7 @@ from gpumine.errors import InputError, OptionError
 from gpumine.readers.files import File
 from gpumine.readers.times import Where
 
-PLT_OPTIONS = {"lat": "latitude", "lon": "longitude", "time": "date,time"}
-DEFAULT_GRID = 32
+PLT_OPTIONS = {"lat": "latitude", "lon": "longitude", "time": "date,time", "grid": 32}
 
 
 def plt_as_text(file: File) -> File:
