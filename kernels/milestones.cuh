@@ -1,5 +1,5 @@
 // The milestone scan of transitional patterns, a warp to a bitmap: the twin of
-// gpumine/engine/cpu/milestones.py, which explains the ratio and the skipping of words.
+// gpumine/engine/cpu/milestones.py, which explains the ratio and its bounds.
 #pragma once
 #include "gaps.cuh"
 

@@ -8,7 +8,7 @@ from support import EXAMPLES, ROOT, write
 
 import gpumine
 from gpumine.experiments import generate, sweep
-from gpumine.results.sweep import saved_runs
+from gpumine.experiments.resuming import saved_runs
 from gpumine.results.writers import Output
 
 PERIODIC = EXAMPLES / "periodic.tsv"
@@ -83,7 +83,7 @@ def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch, name):
             raise KeyboardInterrupt
         return {"status": "ok", "patterns": len(ran), "mine_seconds": 0.5}
 
-    monkeypatch.setattr(sweep, "_run", run)
+    monkeypatch.setattr(sweep, "launch", run)
     data = write(tmp_path, "1\ta\n", "=data.tsv")
     options = {"vary": {"min_ps": [1, "5%", 3]}, "fixed": {"period": 2}, "output": tmp_path / name}
     with pytest.raises(KeyboardInterrupt):
@@ -103,7 +103,7 @@ def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch, name):
 
 def test_a_sweep_saved_by_the_first_release_resumes(tmp_path, monkeypatch):
     saved = shutil.copy(ROOT / "tests" / "stored" / "sweep-0.1.csv", tmp_path)
-    monkeypatch.setattr(sweep, "_run", None)
+    monkeypatch.setattr(sweep, "launch", None)
     runs = gpumine.sweep("periodic", PERIODIC, vary={"min_ps": [2, 4]}, fixed={"period": 2}, output=saved)
     assert [run["patterns"] for run in runs] == [19, 8]
 

@@ -11,6 +11,7 @@ import typer
 import gpumine
 from gpumine.cli import options, process
 from gpumine.errors import OptionError, flag
+from gpumine.keywords import lacking_from
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -52,9 +53,7 @@ def _reading(given: dict[str, Any]) -> dict[str, Any]:
 
 def _call(name: str, data: Any, given: dict[str, Any]) -> Any:
     function = getattr(gpumine, name)
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    needed = [p.name for p in parameters if p.default is p.empty and p.kind is p.KEYWORD_ONLY]
-    if lacking := [flag(each) for each in needed if each not in given]:
+    if lacking := list(map(flag, lacking_from(given, function))):
         verb = "is" if len(lacking) == 1 else "are"
         raise OptionError(f"{', '.join(lacking)} {verb} needed; `gpumine {name} --help` has an example")
     return function(data, **{"output": "-"} | given)

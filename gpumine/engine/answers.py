@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
 from itertools import islice
+from operator import call
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -86,15 +87,12 @@ class Sorted:
 
     def __init__(self, found: Rows, strength: Strength | None = None, threads: int = 1) -> None:
         self._rows, self.count = found, found.count
-        self._ranks = order.ranking(
-            found, strength(found) if strength and found.count else found.score, strength is None, threads
-        )
+        strengths = strength(found) if strength and found.count else found.score
+        self._ranks = order.ranking(found, strengths, strength is None, threads)
 
     def parts(self) -> list[Part]:
-        return [
-            partial(order.take, self._rows, self._ranks[at : at + _PART_ROWS])
-            for at in range(0, self.count, _PART_ROWS)
-        ]
+        stretches = (self._ranks[at : at + _PART_ROWS] for at in range(0, self.count, _PART_ROWS))
+        return [partial(order.take, self._rows, ranks) for ranks in stretches]
 
     def strongest(self, how_many: int) -> Rows:
         return order.take(self._rows, self._ranks[:how_many])
@@ -139,27 +137,25 @@ class Listing:
         return (part for chunk in self._chunks() for part in chunk.parts())
 
     def parts(self) -> Iterable[Part]:
-        return self._unordered() if self.count > SORTED_ROWS else self._sorted().parts()
+        return self._unordered() if self.count > SORTED_ROWS else self._sorted(self._unordered()).parts()
 
-    def _sorted(self) -> Sorted:
-        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(self._unordered())
+    def _sorted(self, unordered: Iterable[Part]) -> Sorted:
+        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(unordered)
         if len(parts) > 64:  # which takes long rows; the middle part shows how long
             sample = parts[len(parts) // 2]()
             items = len(sample.items) / sample.count * self.count
             # Rows are held twice while they are joined.
             require(8 * items, f"sorting {self.count:,} rows this long", "use --count or --max-length")
-        return Sorted(
-            order.concatenate(side_by_side(lambda part: part(), parts, threads), threads), self._strength, threads
-        )
+        return Sorted(order.concatenate(side_by_side(call, parts, threads), threads), self._strength, threads)
 
     def finished(self) -> Answer:
         """Do now the work that reading would do, if there is little of it."""
         if self.count > _PART_ROWS or len(parts := list(islice(self._unordered(), _MANY_PARTS))) == _MANY_PARTS:
             return self
-        return Finished(Sorted(order.concatenate([part() for part in parts]), self._strength).strongest(self.count))
+        return Finished(self._sorted(parts).strongest(self.count))
 
     def __reduce__(self) -> Any:
-        return copy, (self._sorted(),)
+        return copy, (self._sorted(self._unordered()),)
 
     def strongest(self, how_many: int) -> Rows:
         return Best(how_many, self._strength).of(self._chunks())

@@ -66,19 +66,25 @@ def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipme
         if split and len(halves := work.halves(task)) > 1:
             return Outcome([], halves, 0.0)
         with shipment.on_gpu:
-            outcomes = work.on_gpu(gpu, task, lambda: query)
-            results, share, size = [], 0.0, 0
-            for outcome in outcomes or ():
-                results.append(outcome.result)
-                share, size = share + outcome.share, size + size_of(outcome.result)
-                if size > GPU_RESULT_BYTES:
-                    break
-        if outcomes is not None and size <= GPU_RESULT_BYTES:
-            return Outcome(results, [], share)
+            if outcome := _gathered(work.on_gpu(gpu, task, lambda: query)):
+                return outcome
     with shipment.preparing:
         job = work.on_cpu
     outcome = job.run(task, query, seconds, split)
     return outcome._replace(result=[outcome.result])
+
+
+def _gathered(outcomes: Iterator[Outcome] | None) -> Outcome | None:
+    """Make one outcome of a GPU's, unless it has none or they are too large."""
+    if outcomes is None:
+        return None
+    results, share, size = [], 0.0, 0
+    for outcome in outcomes:
+        results.append(outcome.result)
+        share, size = share + outcome.share, size + size_of(outcome.result)
+        if size > GPU_RESULT_BYTES:
+            return None
+    return Outcome(results, [], share)
 
 
 def _mismatch(who: str, theirs: str | None, ours: str) -> DeviceError:
@@ -153,10 +159,8 @@ class Cluster:
 
             return importlib.import_module("gpumine").__version__ if importlib.util.find_spec("gpumine") else None
 
-        found = {
-            f"the worker at {address}": theirs
-            for address, theirs in self._client.run(version, on_error="ignore").items()
-        }
+        workers = self._client.run(version, on_error="ignore")
+        found = {f"the worker at {address}": theirs for address, theirs in workers.items()}
         for who, theirs in (found | {"the scheduler": self._client.run_on_scheduler(version)}).items():
             if theirs != gpumine.__version__:
                 raise _mismatch(who, theirs, gpumine.__version__)

@@ -11,6 +11,7 @@ from gpumine.engine.cuda import probe
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.spread import Job, Outcome, Threads, spread
 from gpumine.errors import DeviceError
+from gpumine.wording import counted
 
 # `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
 # again on the GPU, unless it is so busy listing that the host would be the limit anyway.
@@ -77,30 +78,28 @@ class Machine:
             yield outcome.result
 
     def _note_cpu(self, reason: str) -> None:
-        self.used = f"cpu, {self.threads} thread{'s' * (self.threads > 1)}"
+        self.used = f"cpu, {counted(self.threads, 'thread')}"
         if self.device == "auto":
             self.used += f" ({reason if probe.has_cupy() else 'no CuPy for a GPU'})"
 
     def _outcomes(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         if self.client is not None:
-            from gpumine.engine.cluster import Cluster
+            return self._on_cluster(work, query)
+        if self.device == "cuda":
+            return self._on_gpu(work, query)
+        self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
+        outcomes, early = self._on_threads(work, query), list[Outcome]()
+        trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
+        moved = trial and self._outlasts_head_start(outcomes, early) and self._moved_to_gpu(work, query)
+        return moved or chain(iter(early), outcomes)  # which lets go of `early` once it is through
 
-            with Cluster(self.client, work, self.device) as cluster:
-                self.used = cluster.description
-                for results, _, share in spread(cluster.shipment, work.tasks(), query, cluster):
-                    yield from (Outcome(result, [], share / len(results)) for result in results)
-            return
-        if self.device != "cuda":
-            self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
-            outcomes = self._on_threads(work, query)
-            early: list[Outcome] = []
-            trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
-            moved = self._moved_to_gpu(work, query) if trial and self._outlasts_head_start(outcomes, early) else None
-            outcomes = moved or chain(early, outcomes)
-            del early
-            yield from outcomes
-        else:
-            yield from self._on_gpu(work, query)
+    def _on_cluster(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
+        from gpumine.engine.cluster import Cluster
+
+        with Cluster(self.client, work, self.device) as cluster:
+            self.used = cluster.description
+            for results, _, share in spread(cluster.shipment, work.tasks(), query, cluster):
+                yield from (Outcome(result, [], share / len(results)) for result in results)
 
     def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         device = self.gpu()

@@ -1,13 +1,11 @@
-"""One run of a sweep, in a process of its own so that its memory can be measured and its time limited.
-
-It takes a pickled `Trial` on stdin, and prints its measures as JSON.
-"""
+"""One run of a sweep, in a process of its own so that its memory can be measured and its time limited."""
 
 import json
 import math
 import os
 import pickle
 import platform
+import subprocess
 import sys
 import threading
 import time
@@ -35,6 +33,24 @@ class Trial(NamedTuple):
     options: dict[str, Any]
     fraction: Fraction
     timeout: float
+
+
+def launch(trial: Trial) -> dict[str, Any]:
+    """Run `main` in a new process, and give its measures."""
+    home = [str(Path(gpumine.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", "from gpumine.experiments.trial import main; main()"],
+        input=pickle.dumps(trial),
+        capture_output=True,
+        env=os.environ | ({} if "site-packages" in home[0] else {"PYTHONPATH": os.pathsep.join(home)}),
+        check=False,
+    )
+    if done.returncode == 0:
+        return dict(json.loads(done.stdout.splitlines()[-1]))
+    if done.returncode == -9:
+        return {"status": "limit", "message": "killed, probably for want of memory"}
+    last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return {"status": "error", "message": last or f"ended with status {done.returncode}"}
 
 
 class _Stopwatch(event.Listener):
@@ -88,6 +104,7 @@ def versions() -> str:
 
 
 def main() -> None:
+    """Take a pickled `Trial` on stdin, and print its measures as JSON."""
     trial: Trial = pickle.load(sys.stdin.buffer)
     miner, measures, watch, reporting = getattr(gpumine, trial.miner), dict[str, Any](), _Stopwatch(), threading.Lock()
     event.register("numba:compiler_lock", watch)
@@ -96,11 +113,10 @@ def main() -> None:
 
     def report(status: str, message: str = "") -> NoReturn:
         with reporting:
-            measures.update(
-                status=status, message=message, compile_seconds=watch.stopped_for, peak_host_bytes=_peak_bytes()
-            )
-            measures.update(peak_device_bytes=0 if isinstance(gpu, str) else gpu.held_bytes(), versions=versions())
-            measures["hardware"] = processor() + ("" if isinstance(gpu, str) else f"; {gpu.name}")
+            measures.update(status=status, message=message, compile_seconds=watch.stopped_for, versions=versions())
+            measures.update(peak_host_bytes=_peak_bytes(), peak_device_bytes=0, hardware=processor())
+            if not isinstance(gpu, str):
+                measures.update(peak_device_bytes=gpu.held_bytes(), hardware=f"{processor()}; {gpu.name}")
             print(json.dumps(measures), flush=True)
             os._exit(0)
 
@@ -119,10 +135,8 @@ def main() -> None:
         patterns = 0
         for result in found if trial.miner == "stream" else [found]:
             patterns += result if isinstance(result, int) else len(result)
-        measures.update(
-            mine_seconds=watch.now() - started, patterns=patterns if patterns < 2**63 else float(min(patterns, 10**308))
-        )
-        measures["ran_on"] = getattr(result, "ran_on", "")
+        measures.update(mine_seconds=watch.now() - started, ran_on=getattr(result, "ran_on", ""))
+        measures["patterns"] = patterns if patterns < 2**63 else float(min(patterns, 10**308))
     except (gpumine.LimitError, MemoryError) as error:
         report("limit", str(error) or "out of memory")
     except gpumine.GpumineError as error:

@@ -94,7 +94,7 @@ class File:
         if not encoding and np.frombuffer(self.data, np.int8).min(initial=1) > 0:  # ASCII is UTF-8 already
             return self
         data = self.data[:]
-        used = encoding or (None if data.isascii() else _encoding_of(data))  # ASCII is here only for its NULs
+        used = encoding or _encoding_of(data)
         try:
             utf8 = data.decode(used).removeprefix("\ufeff").encode() if used else None
         except LookupError:

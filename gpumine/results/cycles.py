@@ -9,8 +9,8 @@ import pyarrow as pa
 from gpumine.database import Database
 from gpumine.engine.answers import Answer
 from gpumine.engine.rows import Rows
+from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Patterns
-from gpumine.results.result import name_lists
 from gpumine.steps import Steps
 from gpumine.wording import MONTHS, listed
 
@@ -48,9 +48,8 @@ class Cycles(Patterns):
             return f"+{offset}"
         start = steps.clock.wall(steps.start(np.array([offset])).ticks)[0].astype("datetime64[us]").item()
         day, length = 86400 * steps.clock.per_unit, period * steps.size
-        clock = (
-            "" if steps.size % day == 0 else start.time().isoformat("auto" if steps.size % (day // 1440) else "minutes")
-        )
+        precision = "auto" if steps.size % (day // 1440) else "minutes"
+        clock = start.time().isoformat(precision) if steps.size % day else ""
         if steps.monthly and 12 % length == 0:
             return MONTHS[start.month - 1]
         if not steps.monthly and length == 7 * day:
@@ -62,9 +61,8 @@ class Cycles(Patterns):
         cells = groupby(zip(row["offsets"], row["items"], strict=True), lambda cell: cell[0])
         held = {offset: " + ".join(item for _, item in items) for offset, items in cells}
         if period <= _SHORT and not dated:
-            cycle = " ".join(
-                f"({text})" if " " in text else text for text in (held.get(at, "*") for at in range(period))
-            )
+            texts = (held.get(offset, "*") for offset in range(period))
+            cycle = " ".join(f"({text})" if " " in text else text for text in texts)
         else:  # neighbouring offsets that hold the same are named once
             runs = [list(run) for _, run in groupby(enumerate(held), lambda at: (at[1] - at[0], held[at[1]]))]
             ends = [dict.fromkeys([run[0][1], run[-1][1]]) for run in runs]

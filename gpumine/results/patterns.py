@@ -29,9 +29,7 @@ class Patterns(Result):
         return self._batch(empty_rows(0, 0)).schema
 
     def parts(self) -> Iterable[Part]:
-        parts = self._answer.parts()
-        made = (partial(self._made, part) for part in parts)
-        return list(made) if isinstance(parts, list) else made
+        return (partial(self._made, part) for part in self._answer.parts())
 
     def head(self, rows: int = SHOWN_ROWS) -> pa.Table:
         return pa.Table.from_batches([self._batch(self._answer.strongest(rows))])

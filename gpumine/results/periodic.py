@@ -7,8 +7,8 @@ import pyarrow as pa
 from gpumine.database import Database
 from gpumine.engine.answers import Answer
 from gpumine.engine.rows import Rows
+from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Itemsets
-from gpumine.results.result import name_lists
 
 
 class PeriodicPatterns(Itemsets):
@@ -23,9 +23,7 @@ class PeriodicPatterns(Itemsets):
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         items = name_lists(rows.offsets, rows.items, self.database.names)
-        return pa.record_batch(
-            [items, pa.array(rows.support), pa.array(rows.score)], ["items", "support", "period_support"]
-        )
+        return pa.record_batch({"items": items, "support": rows.support, "period_support": rows.score})
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         return {"pattern": " + ".join(row["items"]), "support": row["support"], "period-support": row["period_support"]}

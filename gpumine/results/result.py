@@ -1,16 +1,17 @@
 """What every miner returns."""
 
-import html
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
+from operator import call
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from gpumine.engine.memory import require
 from gpumine.engine.spread import in_order
+from gpumine.results.arrays import as_frame, in_microseconds
+from gpumine.results.display import as_html, as_text
+from gpumine.results.plots import draw
 from gpumine.results.writers import Output, Part
 from gpumine.wording import counted, printable
 
@@ -58,7 +59,7 @@ class Result:
     def leaders(self, rows: int) -> list[dict[str, Any]]:
         """Give the strongest rows for display, with times to the microsecond, which Python's can hold."""
         table = self.head(rows)
-        coarse = pa.schema(field.with_type(_in_microseconds(field.type)) for field in table.schema)
+        coarse = pa.schema(field.with_type(in_microseconds(field.type)) for field in table.schema)
         return list(table.cast(coarse, safe=False).to_pylist())
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -67,8 +68,6 @@ class Result:
 
     def plot(self, **options: Any) -> "Figure":
         """Draw the strongest patterns. This needs the `plot` extra."""
-        from gpumine.results.plots import draw
-
         return draw(self, **options)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -82,18 +81,15 @@ class Result:
             yield from part().to_pylist()
 
     def to_arrow(self) -> pa.Table:
-        return self._gather(
-            lambda batch: batch, lambda got: pa.Table.from_batches(got, None if got else self.schema), 1
-        )
+        batches = list(self._batches(growth=1))
+        return pa.Table.from_batches(batches, None if batches else self.schema)
 
     def to_pandas(self) -> Any:
         """Give a DataFrame, with Python lists in the list columns."""
         import pandas
 
-        def join(frames: list[Any]) -> Any:
-            return pandas.concat(frames or [_frame(pa.RecordBatch.from_pylist([], self.schema))], ignore_index=True)
-
-        return self._gather(_frame, join, 4)
+        frames = list(map(as_frame, self._batches(growth=4)))
+        return pandas.concat(frames or [as_frame(pa.RecordBatch.from_pylist([], self.schema))], ignore_index=True)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
@@ -105,15 +101,13 @@ class Result:
     def write(self, output: Output, wrote: Callable[[int], None] = lambda _: None) -> None:
         output.write(self.schema, self.parts(), self._threads, wrote)
 
-    def _gather(self, convert: Callable[[pa.RecordBatch], Any], join: Callable[[list[Any]], Any], growth: int) -> Any:
-        """Convert every batch, once the first has shown that they will all fit."""
-        converted: list[Any] = []
-        for batch in in_order(lambda part: part(), self.parts(), self._threads):
-            if not converted and len(batch) < self._count:
+    def _batches(self, growth: int) -> Iterator[pa.RecordBatch]:
+        """Yield every batch, once the first has shown that `growth` times them all will fit."""
+        for number, batch in enumerate(in_order(call, self.parts(), self._threads)):
+            if not number and len(batch) < self._count:
                 needed = growth * batch.nbytes / len(batch) * self._count
                 require(needed, counted(self._count, self.noun), f"save them to a file, or use {self.ways_out}")
-            converted.append(convert(batch))
-        return join(converted)
+            yield batch
 
     def shown(self, rows: int = SHOWN_ROWS) -> tuple[list[dict[str, Any]], str]:
         """Give the strongest rows as people should see them, and a line about the rest."""
@@ -123,20 +117,10 @@ class Result:
         return table, f"and {rest:,} more" if rest else "" if table else f"no {self.noun}s"
 
     def __repr__(self) -> str:
-        table, rest = self.shown(10)
-        lines = [list(table[0]), *([cell_text(cell) for cell in row.values()] for row in table)] if table else []
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*text, rest]).strip("\n")
+        return as_text(*self.shown(10))
 
     def _repr_html_(self) -> str:
-        table, rest = self.shown(10)
-        head = "".join(f"<th>{html.escape(name)}</th>" for name in (table[0] if table else ()))
-        body = "".join(
-            "<tr>" + "".join(f"<td>{html.escape(cell_text(c))}</td>" for c in row.values()) + "</tr>" for row in table
-        )
-        # The classes keep a notebook from typesetting whatever stands between two $ signs.
-        return f'<table class="tex2jax_ignore mathjax_ignore"><tr>{head}</tr>{body}</table><p>{rest}</p>'
+        return as_html(*self.shown(10))
 
 
 class TableResult(Result):
@@ -155,52 +139,3 @@ class TableResult(Result):
 
     def head(self, rows: int = SHOWN_ROWS) -> pa.Table:
         return self._table[:rows]
-
-
-def cell_text(cell: Any) -> str:
-    return (
-        f"{cell:,}"
-        if isinstance(cell, int)
-        else f"{cell:.4g}"
-        if isinstance(cell, float)
-        else ""
-        if cell is None
-        else str(cell)
-    )
-
-
-def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Array:
-    """Give lists of names, sharing the arrays' memory."""
-    if len(names) > max(len(codes), 256):  # writers would spell out every unused name
-        used, codes = np.unique(codes, return_inverse=True)
-        names = names.take(used)
-    return pa.ListArray.from_arrays(
-        offsets, pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), names, safe=False)
-    )
-
-
-def _in_microseconds(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
-    if pa.types.is_list(kind):
-        return pa.list_(_in_microseconds(kind.value_type))
-    return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else kind
-
-
-def _frame(batch: pa.RecordBatch) -> Any:
-    import pandas
-
-    columns = {}
-    for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        if not pa.types.is_list(column.type):
-            columns[name] = (
-                column.cast(pa.string()).to_pandas() if pa.types.is_dictionary(column.type) else column.to_pandas()
-            )
-            continue
-        values, offsets = column.flatten(), np.asarray(column.offsets)
-        if pa.types.is_dictionary(values.type):
-            flat = np.array(values.dictionary.to_pylist(), object)[np.asarray(values.indices)].tolist()
-        else:
-            flat = values.to_pylist()
-        columns[name] = pandas.Series([flat[a:b] for a, b in pairwise((offsets - offsets[0]).tolist())], dtype=object)
-    return pandas.DataFrame(columns)

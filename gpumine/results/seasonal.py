@@ -9,8 +9,8 @@ import pyarrow as pa
 from gpumine.clock import Stamps
 from gpumine.engine.answers import Answer
 from gpumine.engine.rows import Rows
+from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Patterns
-from gpumine.results.result import name_lists
 from gpumine.wording import MONTHS, listed
 
 RELATIONS = ["follows", "contains", "overlaps"]
@@ -48,14 +48,9 @@ class SeasonalPatterns(Patterns):
         relation_bounds, relation_places = stretch(rows.offsets[:-1] + events, relations)
         season_bounds, places = stretch(rows.offsets[:-1] + events + relations, rows.score, 3)
         first, last, granules = (rows.items[places + field].astype(np.int64) for field in range(3))
-        fields = [
-            first + self._first,
-            last + self._first,
-            granules,
-            self.starts.to_arrow(first),
-            self.ends.to_arrow(last),
-        ]
-        seasons = pa.StructArray.from_arrays(fields, ["first", "last", "granules", "start", "end"])
+        fields = {"first": first + self._first, "last": last + self._first, "granules": granules}
+        fields |= {"start": self.starts.to_arrow(first), "end": self.ends.to_arrow(last)}
+        seasons = pa.StructArray.from_arrays(list(fields.values()), list(fields))
         return pa.record_batch(
             {
                 "events": name_lists(event_bounds, rows.items[event_places], self._names),

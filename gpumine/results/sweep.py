@@ -1,19 +1,11 @@
-"""The result of `sweep`, and reading it back to resume."""
+"""The result of `sweep`."""
 
 import contextlib
-import csv
-import io
-import json
-import os
 from typing import Any
 
 import pyarrow as pa
 
-from gpumine.errors import OptionError
-from gpumine.readers.files import File
-from gpumine.readers.frames import open_parquet
 from gpumine.results.result import TableResult
-from gpumine.results.writers import Output
 
 MEASURES = {
     "repeat": int,
@@ -63,23 +55,3 @@ def _column(values: list[Any], narrowest: type) -> pa.Array:
         with contextlib.suppress(pa.ArrowInvalid):
             return text.cast(kind)
     return text
-
-
-def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
-    """Read the runs that an earlier sweep saved, by their `run`."""
-    if not os.path.isfile(output.path) or not (file := File.load(output.path)).data:
-        return {}
-    try:
-        if output.format == "parquet":
-            rows = open_parquet(file).data.to_pylist()
-        elif output.format == "jsonl":
-            rows = [json.loads(line) for line in file.data[:].splitlines()]
-        else:
-            reader = csv.DictReader(io.StringIO(file.data[:].decode("utf-8-sig"), newline=""))
-            rows = [{key: value.removeprefix("'") for key, value in row.items()} for row in reader]
-        runs = {row["run"]: row for row in rows if row["status"] and row["miner"]}
-    except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
-        runs = {}
-    if not runs or len(runs) < len(rows):
-        raise OptionError(f"{output.path} exists, and isn't a sweep to resume; remove it, or choose another --output")
-    return runs

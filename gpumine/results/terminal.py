@@ -4,7 +4,8 @@ import sys
 import time
 from typing import Any
 
-from gpumine.results.result import SHOWN_ROWS, Result, cell_text
+from gpumine.results.display import cell_text
+from gpumine.results.result import SHOWN_ROWS, Result
 
 _PATIENCE = 0.5  # seconds before a bar appears
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpumine.engine.rows import Rows
+from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Itemsets
-from gpumine.results.result import name_lists
 
 
 def sides(rows: Rows, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,10 +46,8 @@ class Milestones(Itemsets):
         when = stamps.label(self.row_of(row))
         if stamps.clock.dated and self.database.span > 30 * 86400 * stamps.clock.per_unit:
             when = when[:10]
-        return (
-            f"{' + '.join(row['items'])}: {_share(row['support_before'])} to {_share(row['support_after'])} "
-            f"after {when}"
-        )
+        before, after = _share(row["support_before"]), _share(row["support_after"])
+        return f"{' + '.join(row['items'])}: {before} to {after} after {when}"
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
         return {"change": f"{row['ratio']:+.0%}", "milestone": self.sentence(row)}

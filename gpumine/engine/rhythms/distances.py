@@ -5,7 +5,7 @@ Weights are integers and the sums are rounded to integers, so every device gives
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,22 +79,22 @@ class Distances:
         if not isinstance(task, range):
             yield Outcome((0, device.fetch(self._transform(xp, task))), [], self._share)
             return
-        if not self._on_device:
-            steps, starts, weights, _ = self._all
-            counts = np.diff(starts)
-            each = partial(np.repeat, repeats=counts[self._is_rare])
-            arrays = (
-                steps[np.repeat(self._is_rare, counts)],
-                each(np.cumsum(counts[self._is_rare])),
-                each(weights[self._is_rare]),
-            )
-            self._on_device = dict(
-                zip(("times", "ends", "weights"), (xp.asarray(a.astype(np.int32)) for a in arrays), strict=True)
-            )
+        self._on_device = self._on_device or self._rare_events(xp)
         events, pairs = len(self._on_device["times"]), xp.zeros(len(task), np.int64)
         batch = {"events": events, "nearest": task.start, "beyond": task.stop, "pairs": pairs}
         device.launch("rhythms", "count_distances", 32 * events, self._on_device | batch)
         yield Outcome((task.start, device.fetch(pairs)), [], self._share)
+
+    def _rare_events(self, xp: Any) -> dict[str, Any]:
+        """Give each occurrence of a rare item its step, the end of its item's occurrences, and its weight."""
+        steps, starts, weights, _ = self._all
+        counts, rare = np.diff(starts), self._is_rare
+        arrays = {
+            "times": steps[np.repeat(rare, counts)],
+            "ends": np.repeat(np.cumsum(counts[rare]), counts[rare]),
+            "weights": np.repeat(weights[rare], counts[rare]),
+        }
+        return {name: xp.asarray(array.astype(np.int32)) for name, array in arrays.items()}
 
     def _transform(self, xp: Any, items: np.ndarray) -> Any:
         steps, starts, weights, length = self._all

@@ -24,9 +24,8 @@ def build_index(instances: Instances, kept: np.ndarray, n_events: int) -> Index:
     ranks = np.concatenate([[0], np.cumsum(np.bitwise_count(present.view(np.uint64)), dtype=np.int64)]).astype(np.int32)
     cells, by_event = np.full(ranks[-1] + 1, len(events), np.int32), np.empty(len(events), np.int32)
     counts = np.bincount(events, minlength=len(kept))
-    _list(
-        (events, bounds, np.cumsum(counts) - counts, ranks[:-1:words].copy(), np.full(len(kept), -1), cells, by_event)
-    )
+    next_place, next_cell = np.cumsum(counts) - counts, ranks[:-1:words].copy()
+    _list((events, bounds, next_place, next_cell, np.full(len(kept), -1), cells, by_event))
     return Index(starts, ends, events, bounds, present, repeated, ranks, cells, by_event, words, len(kept))
 
 

@@ -84,9 +84,8 @@ def _locate(arrays: Any) -> None:
 def arrange(intervals: Intervals, first: np.ndarray, last: np.ndarray, borders: np.ndarray, granules: int) -> Instances:
     """Put intervals into their granules, cutting those that span several at `borders`."""
     bounds = np.zeros(granules + 2, np.int64)
-    np.cumsum(
-        np.bincount(first, minlength=granules) - np.bincount(last + 1, minlength=granules + 1)[:-1], out=bounds[2:]
-    )
+    entering, leaving = np.bincount(first, minlength=granules), np.bincount(last + 1, minlength=granules + 1)[:-1]
+    np.cumsum(entering - leaving, out=bounds[2:])
     size = np.cumsum(bounds, out=bounds)[-1]
     out = Instances(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int32), bounds)
     _arrange(intervals, (first, last, borders), out)

@@ -53,10 +53,8 @@ class SeasonalSearch:
             kept.sort(key=lambda part: part[0][0, 0])
             patterns, bitmaps = (np.concatenate(parts) for parts in zip(*kept, strict=True))
             del kept
-            growth = _Growth(
-                self._rules, self._index, self._max_length, Level(patterns, bitmaps, families_of(np, patterns[:, 0]))
-            )
-            for results in self._machine.run(growth, listing):
+            first = Level(patterns, bitmaps, families_of(np, patterns[:, 0]))
+            for results in self._machine.run(_Growth(self._rules, self._index, self._max_length, first), listing):
                 yield from results
 
 
@@ -158,14 +156,12 @@ class _Growth(_Work):
         first, pairs = self._first[steps.xp]
         task = stack.pop()
         level = task.level or first
-        ahead = level.families[
-            task.nodes.start : min(task.nodes.stop, task.nodes.start + room // (3 * steps.words) + 1)
-        ]
+        ahead = level.families[task.nodes.start : task.nodes.stop][: room // (3 * steps.words) + 1]
         width = int((ahead[:, 1] - ahead[:, 0]).max())
         batch, *rest = _cut(task, max(1, room // (3 * width * steps.words)))
         stack += rest
         found, children = steps.join(level, pairs, steps.screen(level, pairs, batch.nodes, width), listing)
-        if not len(children.patterns) or children.patterns.shape[1] // 2 == self._max_length:
+        if not len(children.patterns) or children.length == self._max_length:
             return [found], batch.share
         stack.append(_Task(range(len(children.patterns)), batch.share, children))
         return [found], 0.0

@@ -50,6 +50,14 @@ def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Any]
     return [tidy(axes) for axes in grid[:count]]
 
 
+def legend(figure: Figure, keys: Any, names: list[str]) -> None:
+    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+
+
+def spans(axes: Any, starts: Any, ends: Any, bottom: float, height: float) -> None:
+    axes.broken_barh(list(zip(starts, ends - starts, strict=True)), (bottom, height), color=BLUE, linewidth=0.4)
+
+
 def time_of(clock: Clock, ticks: Any) -> Any:
     """Give wall-clock ticks as positions on a time axis."""
     return dates.date2num(clock.wall(ticks)) if clock.dated else ticks / clock.per_unit

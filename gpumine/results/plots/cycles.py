@@ -25,8 +25,10 @@ def draw(result: Any, period: int | None = None) -> Figure:
     if not shares:
         return canvas.blank(f"None of the strongest cycles has a period of {period}")
     items = list(dict.fromkeys(item for _, item in shares))
-    title = f"Cells of the {'strongest ' * (len(result) > _ROWS)}cycles at a period of {result.steps.spell(period)}"
-    title += f": {_ITEMS} of {len(items):,} items" * (len(items) > _ITEMS)
+    which = "strongest cycles" if len(result) > _ROWS else "cycles"
+    title = f"Cells of the {which} at a period of {result.steps.spell(period)}"
+    if len(items) > _ITEMS:
+        title += f": {_ITEMS} of {len(items):,} items"
     items, grid = sorted(items[:_ITEMS]), result.database.grid
     figure = canvas.new_figure(max(3.8 if grid else 2.2, 1.3 + 0.22 * len(items)), title)
     if grid:

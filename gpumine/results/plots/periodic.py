@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from gpumine.clock import Stamps
 from gpumine.errors import InputError
 from gpumine.readers.locations import read_locations
 from gpumine.results.plots import canvas
@@ -19,41 +20,44 @@ _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
     if locations is not None:
         return _map(result, result.leaders(top or 6), read_locations(locations))
-    rows, database = result.leaders(top or 12), result.database
-    clock, stamps = database.clock, database.stamps
-    figure = canvas.new_figure(
-        1.5 + 0.38 * len(rows), f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}"
-    )
+    return _timeline(result, result.leaders(top or 12))
+
+
+def _timeline(result: Any, rows: list[dict[str, Any]]) -> Figure:
+    database, clock, stamps = result.database, result.database.clock, result.database.stamps
+    title = f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}"
+    figure = canvas.new_figure(1.5 + 0.38 * len(rows), title)
     axes, grain = canvas.tidy(figure.subplots()), max(1, database.span // _RESOLUTION)
     for place, row in enumerate(rows):
         found = stamps[database.rows_with(row["items"]) if database.has(row["items"]) else slice(0)]
-        joined = np.diff(found.ticks) <= result.period
-        before, after = np.append(False, joined)[: len(found)], np.append(joined, False)[: len(found)]
-        starts, ends, stray = (found.local[which] for which in (after & ~before, before & ~after, ~before & ~after))
-        apart = np.flatnonzero(starts[1:] - ends[:-1] >= grain)
-        starts, ends = (
-            canvas.time_of(clock, t)
-            for t in (np.append(starts[:1], starts[apart + 1]), np.append(ends[apart], ends[-1:]))
-        )
-        axes.broken_barh(list(zip(starts, ends - starts, strict=True)), (place - 0.34, 0.48), color=BLUE, linewidth=0.4)
-        stray = stray[np.unique(stray // grain, return_index=True)[1]]
-        axes.vlines(canvas.time_of(clock, stray), place + 0.17, place + 0.36, color=GREY, linewidth=0.6)
+        starts, ends, stray = (canvas.time_of(clock, ticks) for ticks in _runs(found, result.period, grain))
+        canvas.spans(axes, starts, ends, place - 0.34, 0.48)
+        axes.vlines(stray, place + 0.17, place + 0.36, color=GREY, linewidth=0.6)
     axes.set_yticks(range(len(rows)), [canvas.label(" + ".join(row["items"])) for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     canvas.time_axis(axes, clock, *(stamps.local[[0, -1]] if len(stamps) else (0, 1)))
     counts = axes.secondary_yaxis("right")
-    counts.set_yticks(
-        range(len(rows)),
-        [f"{row['period_support']:,}" + " (vanished)" * (row.get("change") == "vanished") for row in rows],
-    )
+    counts.set_yticks(range(len(rows)), list(map(_score, rows)))
     counts.tick_params(length=0, labelsize=8.5)
     counts.spines["right"].set_visible(False)
     counts.set_ylabel("period-support", fontsize=9)
     keys = [Patch(color=BLUE), Line2D([], [], color=GREY, marker="|", linestyle="")]
-    figure.legend(
-        keys, ["periodic run", "stray occurrence"], loc="outside lower center", ncols=2, frameon=False, fontsize=9
-    )
+    canvas.legend(figure, keys, ["periodic run", "stray occurrence"])
     return figure
+
+
+def _runs(found: Stamps, period: int, grain: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the starts and ends of the periodic runs, and the occurrences outside them, all at least `grain` apart."""
+    joined = np.diff(found.ticks) <= period
+    before, after = np.append(False, joined)[: len(found)], np.append(joined, False)[: len(found)]
+    starts, ends, stray = (found.local[which] for which in (after & ~before, before & ~after, ~before & ~after))
+    apart = np.flatnonzero(starts[1:] - ends[:-1] >= grain)
+    stray = stray[np.unique(stray // grain, return_index=True)[1]]
+    return np.append(starts[:1], starts[apart + 1]), np.append(ends[apart], ends[-1:]), stray
+
+
+def _score(row: dict[str, Any]) -> str:
+    return f"{row['period_support']:,}" + (" (vanished)" if row.get("change") == "vanished" else "")
 
 
 def _map(result: Any, rows: list[dict[str, Any]], places: dict[str, tuple[float, float]]) -> Figure:
@@ -72,7 +76,7 @@ def _map(result: Any, rows: list[dict[str, Any]], places: dict[str, tuple[float,
         axes.scatter(east, north, s=10 if len(places) > 30 else 30, color=PALE, linewidth=0)
         axes.scatter([p[1] for p in known], [p[0] for p in known], s=36, color=ORANGE, edgecolor="white", linewidth=0.5)
         lacking = len(row["items"]) - len(known)
-        caption = f"period-support {row['period_support']:,}" + f"; {lacking} not located" * bool(lacking)
+        caption = f"period-support {row['period_support']:,}" + (f"; {lacking} not located" if lacking else "")
         axes.set_title(f"{canvas.label(' + '.join(row['items']), 36)}\n{caption}", fontsize=8.5)
         canvas.map_axes(axes, float(north.mean()))
     figure.supxlabel("longitude", fontsize=9)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gpumine.results.plots import canvas
-from gpumine.results.plots.canvas import BLUE, ORANGE
+from gpumine.results.plots.canvas import ORANGE
 
 
 def draw(result: Any, top: int = 8) -> Figure:
@@ -22,9 +22,7 @@ def draw(result: Any, top: int = 8) -> Figure:
         diagram.barh(lines, (ends - starts) / ends.max(), 0.55, starts / ends.max(), color=ORANGE)
         places, names = [*places, *lines], [*names, *(canvas.label(event, 34, 1) for event in row["events"])]
         starts, ends = canvas.time_of(clock, np.array(result.extents(row))).T
-        seasons.broken_barh(
-            list(zip(starts, ends - starts, strict=True)), (top_edge + height / 2 - 0.5, 1), color=BLUE, linewidth=0.4
-        )
+        canvas.spans(seasons, starts, ends, top_edge + height / 2 - 0.5, 1)
         for axes in (diagram, seasons):
             axes.axhline(top_edge, color=canvas.PALE, linewidth=0.6)
     diagram.set_yticks(places, names)

@@ -29,9 +29,9 @@ def draw(result: Any, against: str | None = None) -> Figure:
     if not lines:
         return canvas.blank("No run finished")
     unfinished = sum(run["status"] != "ok" for run in runs)
-    title = canvas.label(
-        f"{runs[0]['miner']} on {runs[0]['data']}", 60, 1
-    ) + f" ({unfinished} unfinished runs left out)" * bool(unfinished)
+    title = canvas.label(f"{runs[0]['miner']} on {runs[0]['data']}", 60, 1)
+    if unfinished:
+        title += f" ({unfinished} unfinished runs left out)"
     figure = canvas.new_figure(3.1 + 0.2 * (len(lines) // 3), title)
     for axes, (column, heading, scale) in zip(canvas.panels(figure, 3, 3), _MEASURES, strict=True):
         for index, points in enumerate(lines.values()):
@@ -44,13 +44,11 @@ def draw(result: Any, against: str | None = None) -> Figure:
             axes.set_ylim(0, 1.1 * high or 1)
             axes.yaxis.set_major_formatter(ticker.EngFormatter(sep="") if column == "patterns" else "{x:g}")
         if not numeric:
-            slanted: dict[str, Any] = (
-                {"rotation": 40, "ha": "right"} if sum(len(str(v)) + 2 for v in values) > 30 else {}
-            )
-            axes.set_xticks(range(len(values)), [canvas.label(str(value), 16, 1) for value in values], **slanted)
+            crowded = sum(len(str(value)) + 2 for value in values) > 30
+            labels = [canvas.label(str(value), 16, 1) for value in values]
+            axes.set_xticks(range(len(values)), labels, **{"rotation": 40, "ha": "right"} if crowded else {})
         axes.set_title(heading, fontsize=9)
         axes.set_xlabel(against, fontsize=9)
     if len(lines) > 1:
-        names = [canvas.label(name, lines=1) for name in lines]
-        figure.legend(axes.lines, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+        canvas.legend(figure, axes.lines, [canvas.label(name, lines=1) for name in lines])
     return figure

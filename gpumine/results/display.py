@@ -1,0 +1,31 @@
+"""A few rows as text or HTML, for a prompt or a notebook."""
+
+import html
+from typing import Any
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    if isinstance(cell, float):
+        return f"{cell:.4g}"
+    return "" if cell is None else str(cell)
+
+
+def _cells(rows: list[dict[str, Any]]) -> list[list[str]]:
+    return [list(rows[0]), *(list(map(cell_text, row.values())) for row in rows)] if rows else []
+
+
+def as_text(rows: list[dict[str, Any]], rest: str) -> str:
+    lines = _cells(rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), rest]).strip("\n")
+
+
+def as_html(rows: list[dict[str, Any]], rest: str) -> str:
+    def line(tag: str, cells: list[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    table = "".join(line("td" if number else "th", cells) for number, cells in enumerate(_cells(rows)))
+    # The classes keep a notebook from typesetting whatever stands between two $ signs.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{table}</table><p>{rest}</p>'
