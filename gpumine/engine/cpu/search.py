@@ -118,7 +118,8 @@ def _visit(work: Any, data: Any, query: Any, shift: Any, parent: Any, node: Any,
         status = lay_out(work, data, node, rows, support, sightings) if listed else DONE
         if status != DONE:
             return status
-        if node.level != LISTED:  # rarest first, so that long tails meet short bitmaps
+        deep = query.kind != ALL or (node.end - node.first > 2 and node.required + 1 < query.max_length)
+        if deep and node.level != LISTED:  # rarest first, so that long tails meet short bitmaps
             sort_entries(work.entries, node.first, node.end, 1 << 32)
 
     if not reported or silent or not compiled_wanted(query, support, score):
