@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 from bench import ceiling, cycles, everything, files, gpu, periodic, scale, seasonal, stream, stress, transitional
-from gpumine.experiments.trial import processor, versions
+from gpumine.experiments.host import processor, versions
 
 SECTIONS = {
     section.__name__: section

@@ -33,13 +33,13 @@ def cells_in(database: Database) -> Cells:
 
 
 def stacked(cells: Iterable[Cells]) -> Cells:
-    """Put rows end to end. Codes of -1 stay so."""
+    """Put rows end to end. The sign's bits keep a code of -1 so."""
     parts = list(cells)
     if len(parts) == 1:
         return parts[0]
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
-    codes = [part.codes + first | part.codes >> 31 for part, first in zip(parts, firsts, strict=False)]
+    codes = [(part.codes + first) | (part.codes >> 31) for part, first in zip(parts, firsts, strict=False)]
     names = pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
     return Cells(np.cumsum(lengths), np.concatenate(codes), names)
 

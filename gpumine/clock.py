@@ -115,6 +115,11 @@ class Stamps:
         return [time.replace(tzinfo=timezone(timedelta(seconds=s))) for time, s in zip(values, offsets, strict=True)]
 
 
+def median_gap(gaps: np.ndarray) -> int:
+    """Give the upper median, which is one of the gaps."""
+    return int(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+
+
 def numbered(count: int, first: int = 1) -> Stamps:
     return Stamps(np.arange(first, first + count, dtype=np.int64))
 

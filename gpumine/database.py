@@ -13,6 +13,8 @@ from gpumine.clock import Clock, Stamps
 from gpumine.engine.census import rows_with
 from gpumine.engine.query import Transactions
 from gpumine.errors import OptionError
+from gpumine.grid import Grid
+from gpumine.keywords import several
 from gpumine.wording import closest, counted
 
 
@@ -30,7 +32,7 @@ class Database:
     places: np.ndarray | None = None  # where items come from columns, these numbers rise in column order
     notes: list[str] = field(default_factory=list)  # what the reader decided or left out
     levels: dict[str, tuple[float, float]] = field(default_factory=dict)  # with `bins`, each item's values
-    grid: Any = None  # for a track, the `Grid` whose cells are the items
+    grid: Grid | None = None  # for a track, whose items are its cells
 
     @staticmethod
     def from_matrix(matrix: Any, times: Any = None, items: Iterable[Any] | None = None) -> "Database":
@@ -107,7 +109,7 @@ class Database:
 
 def item_names(items: Any) -> list[str]:
     """Name one item, or each of several."""
-    return [item_name(item) for item in ([items] if isinstance(items, str) or not np.iterable(items) else items)]
+    return [item_name(item) for item in several(items)]
 
 
 def item_name(item: Any) -> str:

@@ -17,6 +17,12 @@ class OptionError(GpumineError):
     """A threshold or option makes no sense, alone or for this data."""
 
 
+class UnnamedLayout(OptionError):
+    """The input is a table, and no option says how to read it. `clock` and `layout` are options to try."""
+
+    clock = layout = ""
+
+
 class LimitError(GpumineError):
     """The input or the answer is larger than a stated limit, or than memory."""
 

@@ -12,7 +12,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:
-    shown = ", ".join(name if len(name) <= 60 else name[:57] + "..." for name in names[:most])
+    shown = ", ".join(map(_shortened, names[:most]))
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
@@ -22,8 +22,11 @@ def settings(**given: object) -> list[str]:
 
 
 def quoted(text: object) -> str:
-    text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(_shortened(str(text)))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def closest(name: str, names: Sequence[str]) -> str:

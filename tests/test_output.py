@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,20 @@ def test_results_can_be_pickled():
     ):
         copy = pickle.loads(pickle.dumps(found))
         assert (rows(copy), copy.summary, repr(copy)) == (rows(found), found.summary, repr(found))
+
+
+@pytest.mark.parametrize("spelt", [str, Path])
+def test_a_tilde_hides_no_file_from_the_guards(tmp_path, monkeypatch, spelt):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "x.csv").write_text("1,a\n2,a\n")
+    with pytest.raises(gpumine.OptionError, match="also an input"):
+        gpumine.periodic(spelt("~/x.csv"), period=1, min_ps=1, output=spelt("~/x.csv"))
+    with pytest.raises(gpumine.OptionError, match="isn't a sweep"):
+        gpumine.sweep("periodic", "sample:baskets", vary={"min_ps": 9}, fixed={"period": "1d"}, output=spelt("~/x.csv"))
+    assert (tmp_path / "x.csv").read_text() == "1,a\n2,a\n"
+
+
+def test_changes_are_never_saved_without_their_column(tmp_path):
+    changes = next(gpumine.stream(EXAMPLES / "stream.tsv", window=5, period=2, min_ps=2, changes=True))
+    with pytest.raises(gpumine.OptionError, match="pami"):
+        changes.save(tmp_path / "changes.pami")

@@ -1,6 +1,7 @@
 import gzip
 import io
 from datetime import datetime
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -268,3 +269,43 @@ def test_files_large_enough_for_a_memory_map(tmp_path, name):
         assert (len(db), db.items) == (400_000, [name])
     with pytest.raises(gpumine.InputError, match="line 400002"):
         gpumine.read(write(tmp_path, f"t,i\n{body}x,a\n"), time="t", item="i")
+
+
+@pytest.mark.parametrize(
+    "cells", [("5 mm", "0.2 mm"), ("12°C", "-3°C"), ("$1,200", "$4"), ("45%", "7%"), ("5kg", "6kg")]
+)
+def test_readings_with_a_unit_are_not_left_out(cells):
+    table = pd.DataFrame({"x": [1, 9], "y": cells})
+    with pytest.raises(gpumine.InputError, match=r"row 1: .* in the column 'y' has a unit"):
+        gpumine.read(table, above=2)
+    assert items(gpumine.read(table, above=2, exclude="y")) == [[], ["x"]]
+
+
+@pytest.mark.parametrize("cells", [("1st", "2nd"), ("12A", "14A"), ("5 Main Street", "7 Main Street"), ("s1", "s2")])
+def test_labels_with_digits_are_left_out(cells):
+    assert items(gpumine.read(pd.DataFrame({"x": [1, 9], "y": cells}), above=2)) == [[], ["x"]]
+
+
+def whole_stream(source, **options):
+    return next(gpumine.stream(source, window=99, period=1, min_ps=1, **options)).database
+
+
+@pytest.mark.parametrize("read", [gpumine.read, whole_stream])
+def test_no_reading_option_is_ignored(read, tmp_path):
+    pairs = [(1, ["a", "NA"]), (2, ["-1", "b"])]
+    assert items(read(pairs, missing=np.array(["NA", "-1"]))) == [["a"], ["b"]]
+    assert items(read(MappingProxyType(dict(pairs)), missing="NA")) == [["a"], ["-1", "b"]]
+    assert items(read(np.eye(4, dtype=bool), resample=2)) == [["0", "1"], ["2", "3"]]
+    baskets = write(tmp_path, "1\ta\n2\tb\n")
+    for source, options in (
+        (pairs, {"time": "x"}),
+        (pairs, {"exclude": "a"}),
+        (baskets, {"exclude": "a"}),
+        (gpumine.read(pairs), {"resample": 2}),
+    ):
+        with pytest.raises(gpumine.OptionError):
+            read(source, **options)
+
+
+def test_info_on_a_frame_with_a_column_of_notes():
+    assert dict(gpumine.info(pd.DataFrame({"notes": [True, False], "x": [True, True]})).facts)["items"] == "2"

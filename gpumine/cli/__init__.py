@@ -4,7 +4,7 @@ import shlex
 import sys
 from typing import NoReturn
 
-from gpumine.errors import GpumineError
+from gpumine.errors import GpumineError, UnnamedLayout
 from gpumine.wording import printable
 
 
@@ -23,9 +23,10 @@ def main() -> NoReturn:
         message = "stopped" if stop.code == 130 else ""
     except GpumineError as error:
         status, message = 2, printable(str(error))
-        if suggestion := getattr(error, "suggestion", ""):
-            known = suggestion.split(maxsplit=2)[2] if "--time" in sys.argv else suggestion
-            message += f"\nFor example: gpumine {printable(shlex.join(sys.argv[1:]))} {printable(known)}"
+        if isinstance(error, UnnamedLayout):
+            timed = any(word.partition("=")[0] == "--time" for word in sys.argv)
+            more = error.layout if timed else f"{error.clock} {error.layout}"
+            message += f"\nFor example: gpumine {printable(shlex.join(sys.argv[1:]))} {printable(more)}"
     except MemoryError:
         status, message = 1, "out of memory; try stricter thresholds, or fewer --threads"
     except OSError as error:

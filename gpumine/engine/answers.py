@@ -193,12 +193,3 @@ class Best:
         if best.count == self.how_many > 0 and not self._strength:
             self.floor, self.tie_length = int(best.score[-1]), int(best.offsets[-1] - best.offsets[-2])
         return best
-
-
-def ranks(*keys: np.ndarray) -> np.ndarray:
-    """Make one strength of several keys, the first of which counts most."""
-    rank = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
-        distinct, inverse = np.unique(key, return_inverse=True)
-        rank = np.unique(rank * len(distinct) + inverse, return_inverse=True)[1] if rank.any() else inverse
-    return rank

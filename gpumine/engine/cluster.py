@@ -13,8 +13,8 @@ from typing import Any, Self
 from uuid import uuid4
 
 import gpumine
-from gpumine.engine.machine import Machine, Work, size_of
 from gpumine.engine.spread import Outcome
+from gpumine.engine.work import Work, gpu_for, size_of
 from gpumine.errors import DeviceError
 
 CONNECT_SECONDS = 5
@@ -62,7 +62,7 @@ def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipme
     if shipment.version != gpumine.__version__:  # it joined after the others were checked
         raise _mismatch("a worker", gpumine.__version__, shipment.version)
     work = shipment.work
-    if gpu := Machine(device).gpu(work.unsuited_to_gpu):
+    if not isinstance(gpu := gpu_for(device, work.unsuited_to_gpu), str):
         if split and len(halves := work.halves(task)) > 1:
             return Outcome([], halves, 0.0)
         with shipment.on_gpu:

@@ -21,6 +21,7 @@ from gpumine.engine.simd import (
     BLOCK,
     LANES,
     aligned,
+    compiled_words_for,
     lane_numbers,
     lane_of,
     leading_zeros,
@@ -66,8 +67,7 @@ def empty_plan(columns: int) -> Plan:
 def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> None:
     """Plan for columns with these times, which are read only if their `span` exceeds the period."""
     shape = plan.shape[0]
-    blocks = (columns + BLOCK - 1) // BLOCK
-    shape.words, shape.far = blocks * LANES, 0
+    shape.words, shape.far = compiled_words_for(columns), 0
     shape.breaks = span // (period + 1)
     if shape.breaks == 0:
         return
@@ -77,7 +77,7 @@ def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> No
         within = times[column] - times[earliest] <= period
         column += within
         earliest += 1 - within
-    for block in range(blocks):
+    for block in range(shape.words // LANES):
         start, stop = block * BLOCK, min(columns, (block + 1) * BLOCK)
         shortest, longest, slack, excess = columns, 0, 0, 0
         for column in range(start, stop):

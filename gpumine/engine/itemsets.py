@@ -12,10 +12,11 @@ from gpumine.engine.census import Census
 from gpumine.engine.cpu.job import CpuJob, Task, whole_tree
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.cuda.itemsets import CudaSearch
-from gpumine.engine.machine import Machine, size_of
+from gpumine.engine.machine import Machine
 from gpumine.engine.query import MAXIMAL, Groups, Problem, Query
 from gpumine.engine.root import Root
 from gpumine.engine.spread import Outcome
+from gpumine.engine.work import size_of
 
 
 class Search:

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 from gpumine.engine.cuda import probe
 from gpumine.engine.cuda.device import Device
-from gpumine.engine.spread import Job, Outcome, Threads, spread
+from gpumine.engine.spread import Outcome, Threads, spread
+from gpumine.engine.work import Work, gpu_for, size_of
 from gpumine.errors import DeviceError
 from gpumine.wording import counted
 
@@ -19,29 +20,8 @@ HEAD_START = 0.5
 HEAD_START_BYTES = 1 << 27
 
 
-class Work(Protocol):
-    """A search, prepared, that can run anywhere. Pickling it sends only its input."""
-
-    unsuited_to_gpu: str  # why, or empty
-
-    def tasks(self) -> list[Any]: ...
-
-    def halves(self, task: Any) -> list[Any]:
-        """Cut a task without running it, for GPUs to share; one that can't be cut stays alone."""
-
-    @property
-    def on_cpu(self) -> Job: ...
-
-    def on_gpu(self, device: Device, task: Any, query: Callable[[], Any]) -> Iterator[Outcome] | None:
-        """Run a task to its end; None if it is a remainder that only the CPU can take up."""
-
-
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def size_of(result: Any) -> int:
-    return sum(map(size_of, result)) if isinstance(result, tuple | list) else int(getattr(result, "nbytes", 0))
 
 
 @dataclass
@@ -54,19 +34,14 @@ class Machine:
     progress: Callable[[float], None] | None = None
     used: str = ""
 
-    def gpu(self, unsuited: str = "") -> Device | None:
+    def gpu(self) -> Device | None:
         """Give the GPU if it is to be used, or note why the CPU is."""
-        if self.device == "cpu" or (self.device == "auto" and unsuited):
-            self._note_cpu(unsuited)
+        found = gpu_for(self.device)
+        if isinstance(found, str):
+            self._note_cpu(found)
             return None
-        found = probe.find_device()
-        if isinstance(found, Device):
-            self.used = f"cuda ({found.name})"
-            return found
-        if self.device == "cuda":
-            raise DeviceError(f"--device cuda: {found}")
-        self._note_cpu(found)
-        return None
+        self.used = f"cuda ({found.name})"
+        return found
 
     def run(self, work: Work, query: Callable[[], Any]) -> Iterator[Any]:
         """Yield the results of some work as they come."""
@@ -90,11 +65,12 @@ class Machine:
         self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
         outcomes, early = self._on_threads(work, query), list[Outcome]()
         trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
-        moved = trial and self._outlasts_head_start(outcomes, early) and self._moved_to_gpu(work, query)
-        return moved or chain(iter(early), outcomes)  # which lets go of `early` once it is through
+        if trial and self._outlasts_head_start(outcomes, early) and (moved := self._moved_to_gpu(work, query)):
+            return moved
+        return chain(iter(early), outcomes)  # which lets go of `early` once it is through
 
     def _on_cluster(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
-        from gpumine.engine.cluster import Cluster
+        from gpumine.engine.cluster import Cluster  # only those who use one wait for its imports
 
         with Cluster(self.client, work, self.device) as cluster:
             self.used = cluster.description

@@ -77,6 +77,15 @@ def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> n
     return keys
 
 
+def ranks(*keys: np.ndarray) -> np.ndarray:
+    """Make one strength of several keys, the first of which counts most."""
+    rank = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        distinct, inverse = np.unique(key, return_inverse=True)
+        rank = np.unique(rank * len(distinct) + inverse, return_inverse=True)[1] if rank.any() else inverse
+    return rank
+
+
 def take(rows: Rows, order: np.ndarray) -> Rows:
     taken, starts = empty_rows(len(order), 0), empty(len(order), np.int32)
     _take_measures(rows, order, taken, starts)

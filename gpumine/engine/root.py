@@ -11,7 +11,7 @@ from gpumine.engine.jit import helper
 from gpumine.engine.layout import empty_block, pack, transpose
 from gpumine.engine.memory import empty
 from gpumine.engine.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
-from gpumine.engine.simd import BLOCK, HALVES, aligned
+from gpumine.engine.simd import HALVES, aligned, words_for
 
 # A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
 # `start` is where its list begins.
@@ -88,7 +88,7 @@ class Root:
 
     @property
     def words(self) -> int:
-        return -(-len(self.rows) // BLOCK) * BLOCK // 64
+        return words_for(len(self.rows))
 
     @cached_property
     def matrix(self) -> Matrix:

@@ -16,7 +16,14 @@ _NARROW = 24  # codes in a group, up to which it is quickest to look at each for
 
 
 class Rows(NamedTuple):
-    """Itemsets with their measures. Row r has the rising `items[offsets[r]:offsets[r + 1]]`."""
+    """Patterns with their measures. Row r has `items[offsets[r]:offsets[r + 1]]`.
+
+    miner          items                                      score                  mark
+    periodic       rising items                               period-support         0
+    transitional   rising items                               occurrences before     rows before
+    cycles         offset, item, offset, item...              unused                 period
+    seasonal       events, relations, three for each season   seasons                events
+    """
 
     offsets: np.ndarray
     items: np.ndarray

@@ -24,6 +24,14 @@ _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _VECTOR = ir.VectorType(_WORD, LANES)
 
 
+def words_for(columns: int) -> int:
+    """Count the words of a bitmap, which is a whole number of vectors."""
+    return (columns + BLOCK - 1) // BLOCK * LANES
+
+
+compiled_words_for = helper(words_for)
+
+
 def aligned(words: int) -> np.ndarray:
     """Allocate zeroed words that start on a cache line."""
     raw = np.zeros(words + LANES, np.int64)

@@ -17,6 +17,7 @@ from gpumine.engine.machine import all_cores
 from gpumine.errors import LimitError, OptionError, flag
 from gpumine.experiments import models
 from gpumine.experiments.plants import FEWEST_ROWS, PLANTS, Plant
+from gpumine.keywords import as_options
 from gpumine.results.files import check_writable, replacing
 from gpumine.results.writers import Output
 from gpumine.wording import counted
@@ -68,11 +69,8 @@ def generate(
         parts = (partial(part, start, start + step) for start in range(0, total, step))
         target.write(part(0, 1).schema, parts, all_cores(), lambda _: None)
     if not quiet:
-        options = " ".join(f"{flag(name)} {value}" for name, value in reading.items())
-        print(
-            f"wrote  {counted(total, 'row')} to {output}, and the truth to {beside}\nread   with {options}",
-            file=sys.stderr,
-        )
+        print(f"wrote  {counted(total, 'row')} to {output}, and the truth to {beside}", file=sys.stderr)
+        print(f"read   with {as_options(reading)}", file=sys.stderr)
     return truth
 
 

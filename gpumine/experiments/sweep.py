@@ -14,7 +14,7 @@ from gpumine import thresholds
 from gpumine.errors import OptionError
 from gpumine.experiments.resuming import identify, run_key, saved_runs
 from gpumine.experiments.trial import Trial, launch
-from gpumine.keywords import keywords_of, lacking_from
+from gpumine.keywords import keywords_of, lacking_from, several
 from gpumine.readers.options import ReadOptions, check_keywords
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.sweep import Sweep
@@ -46,13 +46,13 @@ def sweep(
     `read` has the options of `gpumine.read`. `output` is saved after every run, and runs that it
     already holds aren't repeated.
     """
-    name, grid = getattr(miner, "__name__", miner), {key: _values(given) for key, given in vary.items()}
+    name, grid = getattr(miner, "__name__", miner), {key: several(given) for key, given in vary.items()}
     fixed, reading, limit = dict(fixed or {}), dict(read or {}), _seconds(timeout)
     _check_settings(name, grid, fixed)
     ReadOptions.of(reading)
     target = None if output is None else Output.of(output, format, pami=False)
     if plot:
-        check_plot(plot, None, False)
+        check_plot(plot)
     data, label, identity = identify(data, reading, [output, plot])
     cells = [fixed | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     planned = list(itertools.product(range(1, thresholds.whole(repeats, "repeats") + 1), cells))
@@ -89,10 +89,6 @@ def sweep(
     if plot:
         save_plot(result.plot(), plot)
     return result
-
-
-def _values(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str) or not hasattr(given, "__iter__") else list(given)
 
 
 def _check_settings(name: str, grid: dict[str, list[Any]], fixed: dict[str, Any]) -> None:

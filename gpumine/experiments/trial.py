@@ -4,7 +4,6 @@ import json
 import math
 import os
 import pickle
-import platform
 import subprocess
 import sys
 import threading
@@ -14,16 +13,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-import numba
 import numpy as np
-import psutil
 import pyarrow
 from numba.core import event
 
 import gpumine
 from gpumine.database import Database
 from gpumine.engine.cuda import probe
-from gpumine.engine.machine import all_cores
+from gpumine.experiments.host import peak_bytes, processor, versions
 
 
 class Trial(NamedTuple):
@@ -81,28 +78,6 @@ def leading(data: Any, fraction: Fraction) -> Any:
     return replace(data, starts=data.starts[kept], ends=data.ends[kept], events=data.events[kept], granules=granules)
 
 
-def _peak_bytes() -> int:
-    status = Path("/proc/self/status")  # on Linux, getrusage would count the parent's peak too
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
-    if sys.platform == "win32":
-        return int(psutil.Process().memory_info().peak_wset)
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def processor() -> str:
-    described = Path("/proc/cpuinfo").read_text() if os.path.exists("/proc/cpuinfo") else ""
-    name = described.partition("model name")[2].partition(":")[2].partition("\n")[0].strip()
-    return f"{name or platform.processor() or platform.machine()}, {all_cores()} cores"
-
-
-def versions() -> str:
-    libraries = (f"{module.__name__} {module.__version__}" for module in (gpumine, numba, np, pyarrow))
-    return ", ".join([*libraries, f"Python {platform.python_version()}"])
-
-
 def main() -> None:
     """Take a pickled `Trial` on stdin, and print its measures as JSON."""
     trial: Trial = pickle.load(sys.stdin.buffer)
@@ -114,7 +89,7 @@ def main() -> None:
     def report(status: str, message: str = "") -> NoReturn:
         with reporting:
             measures.update(status=status, message=message, compile_seconds=watch.stopped_for, versions=versions())
-            measures.update(peak_host_bytes=_peak_bytes(), peak_device_bytes=0, hardware=processor())
+            measures.update(peak_host_bytes=peak_bytes(), peak_device_bytes=0, hardware=processor())
             if not isinstance(gpu, str):
                 measures.update(peak_device_bytes=gpu.held_bytes(), hardware=f"{processor()}; {gpu.name}")
             print(json.dumps(measures), flush=True)

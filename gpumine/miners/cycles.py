@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from gpumine import thresholds
-from gpumine.engine import answers, itemsets
+from gpumine.engine import itemsets, order
 from gpumine.engine.answers import Best, Chunk, Part
 from gpumine.engine.census import supports
 from gpumine.engine.machine import Machine
@@ -61,7 +61,7 @@ def cycles(
             partial(_find, sequence, periods, need, Query(0, kind, max_length=longest), run.machine),
             lambda answer: Cycles(sequence.database, sequence.steps, sequence.length, answer, run.machine.threads),
             partial(_advice, sequence, periods[0]),
-            lambda rows: answers.ranks(rows.support, -rows.mark) if ranged else rows.support,
+            lambda rows: order.ranks(rows.support, -rows.mark) if ranged else rows.support,
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumine.assembly import assemble, cells_in
-from gpumine.clock import Clock, Stamps, joined
+from gpumine.clock import Clock, Stamps, joined, median_gap
 from gpumine.database import Database
 from gpumine.engine.seasons import instances
 from gpumine.errors import InputError, LimitError, OptionError
@@ -41,7 +41,7 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
     sampling = ""
     if isinstance(data, Intervals):
         starts, ends = np.split(stamps.ticks, 2)
-        intervals, names = instances.Intervals(starts, ends, data.events), data.names
+        intervals, names = instances.Stretches(starts, ends, data.events), data.names
     else:
         intervals, names, sampling = _runs(data, stamps)
         if len(intervals.starts) and (early := int(stamps.ticks[0] - intervals.starts.min())) > 0:  # months' ends
@@ -52,7 +52,7 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
     latest = int(stamps.local.max()) + (beyond if isinstance(data, Intervals) else max(beyond, 0))
     count = _checked(int(steps.index(Stamps(np.array([latest]), stamps.clock))[0]) + 1)
     borders = _elapsed(steps.start(np.arange(count + 1)).refined(stamps.clock.digits).ticks, stamps)
-    first, last = instances.granules_of(intervals, borders.ticks)
+    first, last = instances.locate(intervals, borders.ticks)
     if int((last - first).sum(dtype=np.int64)) + len(first) > MOST_INSTANCES:
         raise LimitError(
             f"granules of {steps} cut the data into more than {MOST_INSTANCES:,} instances; give longer ones"
@@ -71,7 +71,7 @@ def _numbered(data: Intervals, numbers: np.ndarray) -> Granules:
     lowest = int(numbers.min())
     count = _checked(int(numbers.max()) - lowest + 1)
     index, starts, ends = (numbers - lowest).astype(np.int32), data.starts, data.ends
-    intervals = instances.Intervals(starts.ticks, ends.ticks, data.events)
+    intervals = instances.Stretches(starts.ticks, ends.ticks, data.events)
     cut = instances.arrange(intervals, index, index, np.empty(0, np.int64), count)
     edges = _extremes(starts, index, count, np.minimum), _extremes(ends, index, count, np.maximum)
     return Granules(cut, data.names, starts.clock, lowest, *edges, None)
@@ -88,7 +88,7 @@ def _extremes(stamps: Stamps, granules: np.ndarray, count: int, extreme: np.ufun
     return stamps[rows]
 
 
-def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.Array, str]:
+def _runs(database: Database, stamps: Stamps) -> tuple[instances.Stretches, pa.Array, str]:
     """Join readings into runs, and number the events in column order. Also spells the sampling step."""
     if not database.span:
         raise InputError("every row has the same timestamp, so there is no sampling step; check --time")
@@ -104,7 +104,7 @@ def _runs(database: Database, stamps: Stamps) -> tuple[instances.Intervals, pa.A
         # A regular clock may lack rows. On an irregular one, a gap nearer one step than two lacks none.
         gaps = np.diff(data.times)
         regular = not (gaps % gaps.min()).any() and 10 * np.count_nonzero(gaps == gaps.min()) >= len(gaps)
-        ticks = int(gaps.min() if regular else np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+        ticks = int(gaps.min()) if regular else median_gap(gaps)
         until, step = data.times + np.append(np.where(gaps < 1.5 * ticks, gaps, ticks), ticks), stamps.clock.gap(ticks)
     order = np.arange(data.n_items) if database.places is None else np.argsort(database.places)
     return instances.runs(data, until, np.argsort(order).astype(np.int32)), database.names.take(order), step

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gpumine.clock import median_gap
 from gpumine.database import Database
 from gpumine.engine import census, itemsets
 from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query
-from gpumine.errors import flag
+from gpumine.keywords import as_options
 from gpumine.readers.whole import read
 from gpumine.wording import counted, printable
 
@@ -35,7 +36,7 @@ def info(data: Any = None) -> Info:
         gpu = find_device()
         cuda = f"none: {gpu}" if isinstance(gpu, str) else f"{gpu.name}, {gpu.free_bytes() / 2**30:.1f} GiB free"
         return Info([("cpu", counted(all_cores(), "core")), ("cuda", cuda)], {})
-    database = data if hasattr(data, "notes") else read(data)
+    database = read(data)
     notes = [("note", note) for note in database.notes]
     if not isinstance(database, Database):
         return Info([("read", str(database)), *notes], {})
@@ -48,19 +49,18 @@ def info(data: Any = None) -> Info:
         ("transactions", f"{len(database):,}, at {counted(len(gaps) + 1, 'distinct time')}"),
         ("items", f"{len(supports):,}"),
         ("span", f"{database.stamps.label(0)} to {database.stamps.label(-1)}"),
-        ("typical gap", f"{clock.gap(_median(gaps))} (longest {clock.gap(int(gaps.max()))})" if len(gaps) else "none"),
+        (
+            "typical gap",
+            f"{clock.gap(median_gap(gaps))} (longest {clock.gap(int(gaps.max()))})" if len(gaps) else "none",
+        ),
         ("density", f"{density:.2%}, {width:.1f} items a transaction"),
         ("commonest", ", ".join(f"{database.names[code]} ({supports[code]:,})" for code in commonest) or "none"),
         *(("level", f"{name}: {low:g} to {high:g}") for name, (low, high) in list(database.levels.items())[:60]),
         *notes,
     ]
     suggested, outcome = _suggest(database, commonest[supports[commonest] > 1])
-    options = " ".join(flag(name) if value is True else f"{flag(name)} {value}" for name, value in suggested.items())
+    options = as_options(suggested)
     return Info([*facts, ("try", f"{options} ({outcome})" if options else outcome)], suggested)
-
-
-def _median(values: np.ndarray) -> int:
-    return int(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], str]:
@@ -69,7 +69,7 @@ def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], st
         return {}, "no item occurs twice, so there are no patterns; check the reading options"
     data = database.transactions
     gaps = np.concatenate([np.diff(data.times[census.rows_with(data, (item,))]) for item in common])
-    period = _rounded_up(_median(gaps[gaps > 0]), database) if gaps.any() else 0
+    period = _rounded_up(median_gap(gaps[gaps > 0]), database) if gaps.any() else 0
     problem, machine = Problem(data, min(period, database.span)), Machine("cpu", all_cores())
     scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).strongest(READABLE + 1).score
     suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}

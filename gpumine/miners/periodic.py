@@ -33,7 +33,7 @@ def periodic(
     >>> [(row["items"], row["period_support"]) for row in found]
     [(['a'], 2), (['b'], 1), (['a', 'b'], 1)]
     """
-    run = Run(PeriodicPatterns, options, pami=True)
+    run = Run(PeriodicPatterns, options)
     question = Question(period, min_ps, closed, maximal, top, rare_below, full, min_length, max_length, containing)
     with run:
         posed = Posed(question, run.database(data))

@@ -14,6 +14,7 @@ from gpumine.engine.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sor
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.summary import Summary
+from gpumine.readers.locations import read_locations
 from gpumine.readers.options import check_keywords
 from gpumine.readers.sources import sources_in
 from gpumine.readers.whole import read
@@ -57,7 +58,7 @@ class Unread(NamedTuple):
 class Run:
     """One call of a miner, as a context manager that words the error for too many rows."""
 
-    def __init__(self, kind: type[Result], keywords: Mapping[str, Any], pami: bool = False) -> None:
+    def __init__(self, kind: type[Result], keywords: Mapping[str, Any]) -> None:
         check_keywords(keywords, list(RunKeywords.__annotations__))
         given = {name: value for name, value in keywords.items() if value is not None}
         self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
@@ -66,13 +67,19 @@ class Run:
         self._scheduler, self._plot, self._locations = given.get("scheduler"), given.get("plot"), given.get("locations")
         if self.counting and (self._plot or given.get("output", "-") != "-"):
             raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
-        self.output = Output.of(given["output"], given.get("format"), pami) if "output" in given else None
+        self.output = Output.of(given["output"], given.get("format"), kind.pami) if "output" in given else None
         to_screen = given.get("output") == "-" and sys.stdout.isatty()
         self.on_terminal = to_screen and given.get("format") in (None, "parquet")
         if self.on_terminal and "format" in given:
             raise OptionError("Parquet isn't text, so give --output FILE")
-        if self._plot or self._locations is not None:
-            self._locations = check_plot(self._plot, self._locations, pami)
+        if self._plot:
+            check_plot(self._plot)
+        if self._locations is not None:
+            if not self._plot:
+                raise OptionError("--locations needs --plot")
+            if kind.picture != "periodic":
+                raise OptionError("--locations applies only to periodic and stream")
+            self._locations = read_locations(self._locations)
         self._bar, self._cleanup = ProgressBar(), ExitStack()
         self.summary = Summary(self.quiet)
         self.say = self.summary.say

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from gpumine import thresholds
-from gpumine.engine.answers import ranks
+from gpumine.engine.order import ranks
 from gpumine.engine.query import UNLIMITED
 from gpumine.engine.seasons.kernels import LONGEST, Rules
 from gpumine.engine.seasons.search import SeasonalSearch

@@ -55,9 +55,7 @@ def stream(
     reading = ReadOptions.of({name: options.pop(name) for name in ReadKeywords.__annotations__ if name in options})
     if options.get("scheduler") or options.get("client"):
         raise OptionError("stream mines each window on this machine, so it takes no --scheduler")
-    run, slider = Run(Changes if changes else Window, options, pami=True), Slider(window, batch, mine_every)
-    if changes and run.output and run.output.format == "pami":
-        raise OptionError("--format pami has no column for --changes; choose csv, jsonl or parquet")
+    run, slider = Run(Changes if changes else Window, options), Slider(window, batch, mine_every)
     run.check_inputs(data)
     run.machine.progress = None
     return _Stream(run, question, changes).answers(slider, Feed(data, reading, slider))

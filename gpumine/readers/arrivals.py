@@ -53,9 +53,7 @@ class Assembler:
         return self.table_rows(self.load(self._text))
 
     def pairs(self, rows: list[Any]) -> Arrival:
-        before = self._count
-        stamps, cells = python_rows(rows, self._options.numbered, self._times, before)
-        arrival = self._basket_rows(stamps, cells, lambda row: f"row {before + row + 1}")
+        arrival = self._basket_rows(*python_rows(rows, self._options, self._times, self._count))
         self._count += len(rows)
         return arrival
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpumine.assembly import Cells, stacked
 from gpumine.clock import Stamps, numbered
-from gpumine.errors import InputError
+from gpumine.errors import InputError, OptionError
 from gpumine.readers.fields import find_separator, find_stamp_fields
 from gpumine.readers.files import File
 from gpumine.readers.options import ReadOptions
@@ -48,6 +48,8 @@ class BasketReader:
         if self._stamp_fields is None:
             self._stamp_fields, decimal_comma = find_stamp_fields(files[0], self._separator(files[0]), self._options)
             self._times = TimeParser(self._options.date_format, decimal_comma or self._options.decimal == ",")
+            if self._options.columns is not None or self._options.exclude is not None:
+                raise OptionError(f"{files[0].label} holds baskets, which have no columns to choose or exclude")
         parts = [self._tokens(file, self._stamp_fields) for file in files]
         ends = np.cumsum([len(part.lines) for part in parts])
         if not ends[-1]:
@@ -118,7 +120,7 @@ class BasketReader:
             )
 
     def _named(self, names: pa.Array) -> pa.Array:
-        if not self._aliases and not self._options.missing:
-            return pc.if_else(pc.equal(names, ""), None, names)
-        kept = [None if self._options.is_missing(name) else self._aliases.get(name, name) for name in names.to_pylist()]
-        return pa.array(kept, pa.string())
+        names = self._options.without_missing(pc.if_else(pc.equal(names, ""), None, names))
+        if not self._aliases:
+            return names
+        return pa.array([self._aliases.get(name, name) for name in names.to_pylist()], pa.string())

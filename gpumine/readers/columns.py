@@ -1,4 +1,4 @@
-"""Which of a table's columns is the clock, and what to tell someone who hasn't said what the rest are."""
+"""Which of a table's columns is the clock."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _CALENDAR_NAMES = "|".join([*_PARTS, "week.*", "quarter"])
 
 
-def _clock_candidates(source: Source) -> list[str]:
+def clock_candidates(source: Source) -> list[str]:
     dates, times = [], []
     for name, sample in source.samples():
         if sample and not re.fullmatch(NUMBER, sample[0]):
@@ -60,7 +60,7 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
         if len(named) > 1:
             _check_parts(named)
         return named
-    found = _clock_candidates(source)
+    found = clock_candidates(source)
     if len(found) > 1:
         raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")
     if not found and not any(sample for _, sample in source.samples()) and not source.in_memory:
@@ -78,23 +78,3 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
         note += f" alone; for hours too, give --time {shlex.quote(f'{found[0]},{hour}')}"
     notes.append(note)
     return find_columns(source, found[0], "time")
-
-
-class UnnamedLayout(OptionError):
-    """The input is a table, and no option says how to read it. `suggestion` has options to try."""
-
-    suggestion = ""
-
-
-def unnamed_layout(source: Source) -> UnnamedLayout:
-    clock = _clock_candidates(source)[:1] or ["row"]
-    others = [(name, sample) for name, sample in source.samples() if name and name not in clock[0].split(",")]
-    words = [name for name, sample in others if sample and not re.fullmatch(NUMBER, sample[0].replace(",", "."))]
-    layout = f"--item {shlex.quote(words[-1])}" if 2 * len(words) >= len(others) > 0 else "--above p90"
-    error = UnnamedLayout(
-        f"{source.label} is a table with the columns {listed([name for name in source.names if name])}. Say what its "
-        "items are: --item COLUMN for one a row; --above X, --below X or --bins N for readings; or --records for "
-        "every cell. If it is a basket file, remove what stands above its first transaction."
-    )
-    error.suggestion = f"--time {shlex.quote(clock[0])} {layout}"
-    return error

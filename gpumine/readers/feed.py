@@ -6,17 +6,15 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, Protocol
 
-import numpy as np
-
 from gpumine.database import Database
 from gpumine.errors import AmbiguousInput, GpumineError, InputError, OptionError
 from gpumine.readers.arrivals import Arrival, Assembler
 from gpumine.readers.files import File, is_file, kind_of, label_of, opened
 from gpumine.readers.lines import cut_before, filled_lines, halves, line_blocks
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.sources import is_matrix, open_source, sources_in
+from gpumine.readers.sources import is_matrix, open_source, python_rows_in, sources_in
 from gpumine.readers.table import Table
-from gpumine.readers.whole import read
+from gpumine.readers.whole import read_loaded
 
 _BLOCK_ROWS = 1 << 14  # also the most lines that are waited for before their meaning is settled
 _TITLE_LINES = 20
@@ -50,7 +48,7 @@ class Feed:
 
     def __iter__(self) -> Iterator[Arrival]:
         if isinstance(self._source, Database) or is_matrix(self._source):
-            database = read(self._source)
+            database = read_loaded(self._source, self._options)
             yield Arrival(database, database.stamps[-1:])
             return
         sources = sources_in(self._source)
@@ -60,10 +58,7 @@ class Feed:
         yield from self._assembler.finish()
 
     def _iterate(self, pairs: Any) -> Iterator[Arrival]:
-        if self._options.names_a_layout or not np.iterable(pairs):
-            kind = type(pairs).__name__
-            raise InputError(f"expected a path, a table, or (time, items) pairs with no layout options, not {kind}")
-        rows = iter(pairs.items() if isinstance(pairs, dict) else pairs)
+        rows = iter(python_rows_in(pairs, self._options))
         while block := list(islice(rows, _BLOCK_ROWS)) if isinstance(pairs, Sized) else self._pull(rows):
             yield from _up_to_fault(block, self._assembler.pairs, _halves_of_rows)
 

@@ -3,7 +3,7 @@
 import re
 
 from gpumine.errors import InputError, OptionError
-from gpumine.readers.columns import unnamed_layout
+from gpumine.readers.advice import unnamed_layout
 from gpumine.readers.dates import is_date, is_time_of_day
 from gpumine.readers.delimited import DelimitedFile
 from gpumine.readers.files import File

@@ -53,7 +53,7 @@ def opened(source: Any, live: bool = False) -> Iterator[Any]:
             if file is None:
                 raise OSError("it is closed")
             if isinstance(file, str | os.PathLike):
-                file = stack.enter_context(open(os.path.expanduser(file), "rb"))
+                file = stack.enter_context(open(file, "rb"))
             file = io.BytesIO(file.read().encode()) if isinstance(file, io.StringIO) else getattr(file, "buffer", file)
             file = file if hasattr(file, "peek") else io.BufferedReader(io.BytesIO(file.read()))
             if file.peek(2)[:2] == b"\x1f\x8b":

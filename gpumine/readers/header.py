@@ -54,12 +54,14 @@ def find_header(rows: list[list[str]], named: set[str]) -> int:
             return index
 
     # The last row with only words over the numbers and dates; then the first with any; then the first.
-    typed = [column for column in used[:20] if 2 * sum(_is_value(row[column]) for row in body[-3:]) > len(body[-3:])]
-    typed = typed or [column for column in used[:20] if _is_value(body[-1][column])]
+    typed = [
+        column for column in used[:20] if 2 * sum(could_be_timestamp(row[column]) for row in body[-3:]) > len(body[-3:])
+    ]
+    typed = typed or [column for column in used[:20] if could_be_timestamp(body[-1][column])]
     only_words, any_words, data_rows = [], [], 0
     for index in wide if typed else ():
         cells = [cell for column, cell in enumerate(rows[index]) if column in typed and cell not in NOT_AVAILABLE]
-        values = sum(map(_is_value, cells))
+        values = sum(map(could_be_timestamp, cells))
         data_rows = data_rows + 1 if values == len(cells) else 0
         if data_rows > 1:  # one alone may be a line such as "Exported,2024-02-01"
             break
@@ -71,7 +73,3 @@ def find_header(rows: list[list[str]], named: set[str]) -> int:
         return max(reversed(only_words), key=lambda index: sum(map(bool, rows[index])))
     numbered = wide and wide[0] not in any_words  # its names are numbers, or the first row is data
     return any_words[0] if any_words and not numbered else next((i for i in wide if len(rows[i]) >= len(used)), 0)
-
-
-def _is_value(cell: str) -> bool:
-    return bool(cell) and could_be_timestamp(cell)

@@ -12,7 +12,8 @@ from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps, numbered
 from gpumine.database import Database
 from gpumine.errors import InputError
-from gpumine.readers.columns import time_columns, unnamed_layout
+from gpumine.readers.advice import unnamed_layout
+from gpumine.readers.columns import time_columns
 from gpumine.readers.matrices import check_yes_or_no, true_cells
 from gpumine.readers.numbers import Numbers
 from gpumine.readers.options import ReadOptions

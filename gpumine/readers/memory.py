@@ -11,20 +11,26 @@ from gpumine.assembly import Cells
 from gpumine.clock import Stamps, numbered
 from gpumine.database import item_name
 from gpumine.errors import InputError
+from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import TimeParser, Where
 from gpumine.wording import quoted
 
 
-def python_rows(rows: list[Any], by_row: bool, parser: TimeParser, before: int = 0) -> tuple[Stamps, Cells]:
-    """Take (time, items) pairs or, if time goes `by_row`, collections of items."""
+def python_rows(
+    rows: list[Any], options: ReadOptions, parser: TimeParser, before: int = 0
+) -> tuple[Stamps, Cells, Where]:
+    """Take (time, items) pairs or, where rows are numbered, collections of items."""
 
     def where(row: int) -> str:
         return f"row {before + row + 1}"
 
-    if by_row:
-        return numbered(len(rows), before + 1), cells_of(rows, where)
-    times, items = _split_pairs(rows, where)
-    return stamps_of(times, parser, where), cells_of(items, where)
+    if options.numbered:
+        stamps, items = numbered(len(rows), before + 1), rows
+    else:
+        times, items = _split_pairs(rows, where)
+        stamps = stamps_of(times, parser, where)
+    cells = cells_of(items, where)
+    return stamps, cells._replace(names=options.without_missing(cells.names)), where
 
 
 def _is_missing(item: Any) -> bool:

@@ -16,6 +16,7 @@ NOT_AVAILABLE = ["", "NA", "NaN", "nan", "NAN", "na", "Na"]
 READY = {pa.float64(), pa.int64(), pa.int32()}  # types that need no converting
 
 _BLOCK_CELLS = 1 << 17
+_WITH_UNIT = r"^-?[$€£¥] ?[-\d.,]+$|^[-+]?[\d.,]+( [^\d\s]\S{0,7}|[%°$€£]\S?|[a-zµ]{2}[a-z/²³]{0,3})$"
 
 
 class Numbers(NamedTuple):
@@ -66,6 +67,9 @@ def as_numbers(column: Any, decimal: str | None, options: ReadOptions) -> Any:
     text = pc.replace_substring(text, ",", ".") if mark == "," else text
     wrong = pc.invert(pc.match_substring_regex(text, f"^(?:{NUMBER}|(?i:[-+]?inf(?:inity)?))$"))
     if (row := _first(wrong, coded)) >= 0:
+        units = pc.unique(pc.replace_substring_regex(text.drop_null(), r"[-+]?[\d.,]+", ""))
+        if len(units) == 1 and pc.all(pc.match_substring_regex(text, _WITH_UNIT)).as_py():
+            raise NotANumber(row, "has a unit; take that out of the cells, or --exclude the column")
         cells, kinds = wrong.take(coded.indices), pc.sum(wrong).as_py()
         # One spelling among numbers is a code for missing cells, however common it is.
         mostly = 2 * pc.sum(cells).as_py() > len(cells) - cells.null_count and (kinds > 1 or pc.all(wrong).as_py())

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumine import thresholds
 from gpumine.errors import OptionError, flag
+from gpumine.keywords import several
 from gpumine.wording import closest
 
 Names = str | Sequence[str]
@@ -95,14 +97,17 @@ class ReadOptions:
             raise OptionError(f"--date-format {pattern}: %M is the minute; the month is %m")
         if "%p" in pattern and "%I" not in pattern:
             raise OptionError(f"--date-format {pattern}: with %p, the hour is %I")
-        codes = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
-        self.missing = [str(code).strip() for code in codes if code is not None]
+        self.missing = [str(code).strip() for code in several(self.missing) if code is not None]
         for option in ("above", "below"):
             given = getattr(self, option)
             if isinstance(given, str | int | float):
                 cutoff(given, option)
             elif isinstance(given, Iterator):  # it is read more than once
                 setattr(self, option, list(given))
+
+    @property
+    def any_given(self) -> bool:
+        return bool(self.missing) or self._given(*(each.name for each in fields(self) if each.name != "missing")) != []
 
     @property
     def numbered(self) -> bool:
@@ -115,6 +120,11 @@ class ReadOptions:
     @property
     def names_a_layout(self) -> bool:
         return self.has_readings or self._given("item", "records", "lat") != []
+
+    @property
+    def names_columns(self) -> bool:
+        clock = self.time is not None and not self.numbered
+        return clock or self.names_a_layout or self._given("columns", "exclude") != []
 
     @property
     def missing_numbers(self) -> list[float]:
@@ -131,6 +141,14 @@ class ReadOptions:
 
     def is_missing(self, text: str) -> bool:
         return not text or text in self.missing or (bool(self.missing) and _number(text) in self.missing_numbers)
+
+    def without_missing(self, names: pa.Array) -> pa.Array:
+        """Make the names that stand for a missing item null."""
+        if not self.missing:
+            return names
+        return pc.if_else(
+            pa.array([self.is_missing(name or "") for name in names.to_pylist()], pa.bool_()), None, names
+        )
 
     def _given(self, *options: str) -> list[str]:
         return [name for name in options if getattr(self, name) is not None and getattr(self, name) is not False]
@@ -167,7 +185,7 @@ def cutoff(given: Any, option: str) -> tuple[float, bool]:
 def _each_cutoff(given: Any) -> list[Any]:
     if hasattr(given, "keys"):
         return [value for _, value in given.items()]
-    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    return several(given)
 
 
 def _number(text: str) -> float | None:

@@ -2,12 +2,13 @@
 
 import glob
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpumine.errors import InputError
+from gpumine.errors import InputError, OptionError
 from gpumine.readers.files import File, is_file, kind_of, label_of
 from gpumine.readers.frames import is_frame, open_frame, open_parquet
 from gpumine.readers.options import ReadOptions
@@ -28,14 +29,25 @@ def sources_in(source: Any) -> list[Any] | None:
 def _expanded(source: Any) -> list[Any]:
     if isinstance(source, str) and source.startswith("sample:"):
         return [sample(source.removeprefix("sample:"))]
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
-        if tracks := sorted(Path(source).rglob("*.[pP][lL][tT]")):
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    path = os.path.expanduser(source)
+    if os.path.isdir(path):
+        if tracks := sorted(Path(path).rglob("*.[pP][lL][tT]")):
             return tracks
-        example = Path(source, "*.csv")
-        raise InputError(f"{source} is a folder with no .plt files; name the files to read, as in {example}")
-    if isinstance(source, str) and not os.path.exists(source):
-        return sorted(glob.glob(os.path.expanduser(source))) or [source]
-    return [source]
+        raise InputError(f"{path} is a folder with no .plt files; name the files to read, as in {Path(path, '*.csv')}")
+    if not isinstance(source, str):
+        return [Path(path)]
+    return [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
+
+
+def python_rows_in(source: Any, options: ReadOptions) -> Iterable[Any]:
+    """Check data that is no file or table against the options, and give its rows."""
+    if options.names_columns or options.intervals:
+        raise OptionError(f"options that name columns need a file or a table, not a {type(source).__name__}")
+    if not (np.iterable(source) or is_matrix(source)):
+        raise InputError(f"expected a path, a table or (time, items) pairs, not {type(source).__name__}")
+    return source.items() if isinstance(source, Mapping) else source
 
 
 def is_matrix(source: Any) -> bool:

@@ -159,10 +159,7 @@ def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
         text = pa.array([item_name(value) if "e+" in (own or "") else own for value, own in spellings], pa.string())
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1"))
     missing = pc.or_kleene(pc.equal(text, ""), values.is_null(nan_is_null=True))
-    if options.missing:
-        marked = [options.is_missing(name or "") for name in text.to_pylist()]
-        missing = pc.or_kleene(missing, pa.array(marked, pa.bool_()))
-    distinct = pc.dictionary_encode(pc.if_else(missing, None, text))
+    distinct = pc.dictionary_encode(options.without_missing(pc.if_else(missing, None, text)))
     indices = coded.indices.cast(pa.int32())
     codes = np.asarray(indices.fill_null(-1) if indices.null_count else indices)
     if len(distinct.dictionary) < len(values):

@@ -20,7 +20,8 @@ OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
 def integers(column: Any) -> np.ndarray:
     """Copy a column into an array of our own."""
-    chunks = getattr(column.cast(pa.int64()), "chunks", None) or [column.cast(pa.int64())]
+    column = column.cast(pa.int64())
+    chunks = getattr(column, "chunks", None) or [column]
     return np.concatenate([chunk.to_numpy() for chunk in chunks], out=empty(len(column), np.int64))
 
 

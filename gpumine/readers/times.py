@@ -75,7 +75,7 @@ class TimeParser:
             return dated_stamps(column.cast(pa.int64()).cast(pa.timestamp(kind.unit)))
         if pa.types.is_integer(kind) and not self._formatted:
             with contextlib.suppress(pa.ArrowInvalid):
-                return Stamps(integers(column.cast(pa.int64())))
+                return Stamps(integers(column))
         text = _text(column, where)
 
         def refuse(row: int, problem: str) -> InputError:

@@ -1,14 +1,12 @@
-"""GPS tracks: Geolife's .plt files, and the grid whose cells are a track's items."""
-
-import re
-from dataclasses import dataclass
+"""GPS tracks: Geolife's .plt files, and positions as the cells of a grid."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.assembly import Cells
-from gpumine.errors import InputError, OptionError
+from gpumine.errors import InputError
+from gpumine.grid import Grid
 from gpumine.readers.files import File
 from gpumine.readers.times import Where
 
@@ -19,32 +17,6 @@ def plt_as_text(file: File) -> File:
     """Put a header in place of a .plt file's six lines of preamble."""
     body = b"".join(file.data[:].split(b"\n", 6)[6:])
     return File(file.label, b"latitude,longitude,zero,altitude,days,date,time\n" + body, first_line=6)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """`size` by `size` equal cells over a track's bounding box. `r2c5` is the third row from the
-    south and the sixth column from the west."""
-
-    size: int
-    south: float
-    west: float
-    north: float
-    east: float
-
-    def bounds(self, cell: str) -> tuple[float, float, float, float]:
-        """Give a cell's south, west, north and east edges, in degrees."""
-        place = re.fullmatch(r"r(\d+)c(\d+)", cell)
-        if not place or max(int(place[1]), int(place[2])) >= self.size:
-            raise OptionError(f"{cell!r} isn't a cell of this {self.size} by {self.size} grid")
-        height, width = (self.north - self.south) / self.size, (self.east - self.west) / self.size
-        south, west = self.south + int(place[1]) * height, self.west + int(place[2]) * width
-        return south, west, south + height, west + width
-
-    def centre(self, cell: str) -> tuple[float, float]:
-        """Give a cell's latitude and longitude."""
-        south, west, north, east = self.bounds(cell)
-        return (south + north) / 2, (west + east) / 2
 
 
 def grid_cells(points: np.ndarray, size: int, where: Where) -> tuple[Cells, Grid]:

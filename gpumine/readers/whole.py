@@ -1,11 +1,10 @@
 """`read`: all of some input as one Database."""
 
-from collections.abc import Mapping
 from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 
+from gpumine.assembly import cells_in
 from gpumine.database import Database
 from gpumine.errors import InputError, OptionError
 from gpumine.readers.baskets import BasketReader
@@ -17,7 +16,7 @@ from gpumine.readers.matrices import read_matrix
 from gpumine.readers.memory import python_rows
 from gpumine.readers.options import ReadKeywords, ReadOptions
 from gpumine.readers.resampling import Resampler
-from gpumine.readers.sources import is_matrix, is_plt, open_source, sources_in
+from gpumine.readers.sources import is_matrix, is_plt, open_source, python_rows_in, sources_in
 from gpumine.readers.table import Source
 from gpumine.readers.times import TimeParser
 from gpumine.readers.tracks import PLT_OPTIONS
@@ -30,10 +29,8 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
     exports Arrow, a list of those, or (time, items) pairs. The options say what a table's columns
     are; docs/input.md has a recipe for each layout.
     """
-    if isinstance(source, Database | Intervals):
-        if any(value is not None and value is not False for value in options.values()):
-            raise OptionError("the data has been read already, so it takes no reading options")
-        return source
+    if isinstance(source, Database | Intervals) or is_matrix(source):
+        return read_loaded(source, ReadOptions.of(options))
     sources = sources_in(source)
     if sources is None:
         return _read_python(source, ReadOptions.of(options))
@@ -65,15 +62,19 @@ def _read_tables(tables: list[Source], options: ReadOptions, notes: list[str]) -
         raise InputError(f"{tables[0].label} has a column of a type that can't be used: {error}") from None
 
 
+def read_loaded(source: Any, options: ReadOptions) -> Any:
+    """Take data that has been read already, or a matrix."""
+    if not is_matrix(source):
+        if options.any_given:
+            raise OptionError("the data has been read already, so it takes no reading options")
+        return source
+    database = read_matrix(python_rows_in(source, options), None, None)
+    return Resampler(options.resample).pooled(database.stamps, cells_in(database), []) if options.resample else database
+
+
 def _read_python(source: Any, options: ReadOptions) -> Database:
-    if options.names_a_layout or options.intervals or not (options.time is None or options.numbered):
-        raise OptionError(f"options that name columns need a file or a table, not a {type(source).__name__}")
-    if is_matrix(source):
-        return read_matrix(source, None, None)
-    if not np.iterable(source):
-        raise InputError(f"expected a path, a table or (time, items) pairs, not {type(source).__name__}")
-    rows = list(source.items() if isinstance(source, Mapping) else source)
+    rows = list(python_rows_in(source, options))
     if not rows:
         raise InputError("there are no transactions")
-    stamps, cells = python_rows(rows, options.numbered, TimeParser(options.date_format))
+    stamps, cells, _ = python_rows(rows, options, TimeParser(options.date_format))
     return Resampler(options.resample).pooled(stamps, cells, [])

@@ -1,16 +1,16 @@
 """Results that name the rows of a search's answer, a batch at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from gpumine.database import Database
-from gpumine.engine.answers import Answer
+from gpumine.engine.answers import Answer, Part
 from gpumine.engine.rows import Rows, empty_rows
 from gpumine.results.result import SHOWN_ROWS, Result
-from gpumine.results.writers import Part
+from gpumine.results.writers import BatchPart
 
 
 class Patterns(Result):
@@ -21,14 +21,14 @@ class Patterns(Result):
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         raise NotImplementedError
 
-    def _made(self, part: Callable[[], Rows]) -> pa.RecordBatch:
+    def _made(self, part: Part) -> pa.RecordBatch:
         return self._batch(part())
 
     @property
     def schema(self) -> pa.Schema:
         return self._batch(empty_rows(0, 0)).schema
 
-    def parts(self) -> Iterable[Part]:
+    def parts(self) -> Iterable[BatchPart]:
         return (partial(self._made, part) for part in self._answer.parts())
 
     def head(self, rows: int = SHOWN_ROWS) -> pa.Table:

@@ -15,6 +15,7 @@ class PeriodicPatterns(Itemsets):
     """Rows of `items`, `support` and `period_support`. `period` is in ticks of the database's clock."""
 
     picture = "periodic"
+    pami = True
     ways_out = "--count, --closed, --maximal, --top K, --max-length or a higher --min-ps"
 
     def __init__(self, database: Database, answer: Answer, threads: int, period: int) -> None:

@@ -12,7 +12,7 @@ from gpumine.engine.spread import in_order
 from gpumine.results.arrays import as_frame, in_microseconds
 from gpumine.results.display import as_html, as_text
 from gpumine.results.plots import draw
-from gpumine.results.writers import Output, Part
+from gpumine.results.writers import BatchPart, Output
 from gpumine.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Result:
     noun = "pattern"
     ways_out = "--count, or stricter thresholds"
     picture = ""  # the module of `plots` that draws it
+    pami = False  # whether that format can hold it
     ran_on = ""
 
     def __init__(self, count: int, threads: int = 1) -> None:
@@ -48,7 +49,7 @@ class Result:
     def schema(self) -> pa.Schema:
         raise NotImplementedError
 
-    def parts(self) -> Iterable[Part]:
+    def parts(self) -> Iterable[BatchPart]:
         """Give the rows as functions that each make a bounded batch."""
         raise NotImplementedError
 
@@ -96,7 +97,7 @@ class Result:
 
     def save(self, path: Any, format: str | None = None) -> None:
         """Write the rows, in the format that the suffix names: csv, jsonl, parquet or pami."""
-        self.write(Output.of(path, format, "period_support" in self.schema.names))
+        self.write(Output.of(path, format, self.pami))
 
     def write(self, output: Output, wrote: Callable[[int], None] = lambda _: None) -> None:
         output.write(self.schema, self.parts(), self._threads, wrote)
@@ -134,7 +135,7 @@ class TableResult(Result):
     def schema(self) -> pa.Schema:
         return self._table.schema
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[BatchPart]:
         return [partial(lambda batch: batch, batch) for batch in self._table.to_batches(_BATCH_ROWS) if len(batch)]
 
     def head(self, rows: int = SHOWN_ROWS) -> pa.Table:

@@ -17,7 +17,7 @@ from gpumine.results.text import Renderer
 FORMATS = ("csv", "jsonl", "parquet", "pami")
 _SUFFIXES = {"": "csv", ".ndjson": "jsonl", ".pq": "parquet"} | {f".{name}": name for name in FORMATS}
 
-Part = Callable[[], pa.RecordBatch]  # a batch still to be made, by whichever thread writes it
+BatchPart = Callable[[], pa.RecordBatch]  # a batch still to be made, by whichever thread writes it
 
 
 @dataclass(frozen=True)
@@ -41,22 +41,24 @@ class Output:
         if format not in FORMATS:
             raise OptionError(f"--format {format}: expected one of {', '.join(FORMATS)}")
         if format == "pami" and not pami:
-            raise OptionError("--format pami holds only periodic patterns; choose csv, jsonl or parquet")
+            raise OptionError(
+                "--format pami holds only periodic patterns, and no changes; choose csv, jsonl or parquet"
+            )
         if format == "parquet" and name.endswith(".gz"):
             raise OptionError(f"{path}: Parquet is compressed already, so leave out .gz")
-        return cls(path, format, name.endswith(".gz"))
+        return cls(os.path.expanduser(path), format, name.endswith(".gz"))
 
-    def write(self, schema: pa.Schema, parts: Iterable[Part], threads: int, wrote: Callable[[int], None]) -> None:
+    def write(self, schema: pa.Schema, parts: Iterable[BatchPart], threads: int, wrote: Callable[[int], None]) -> None:
         """Write a whole file, telling `wrote` the rows of each batch."""
         with replacing(self.path) as file, self._writer(file, schema, threads) as write:
             write(parts, wrote)
 
     @contextlib.contextmanager
-    def appending(self, schema: pa.Schema, threads: int) -> Iterator[Callable[[Iterable[Part]], None]]:
+    def appending(self, schema: pa.Schema, threads: int) -> Iterator[Callable[[Iterable[BatchPart]], None]]:
         """Give a function that adds some parts to the file, all or none, and flushes it."""
         with in_place(self.path) as file, self._writer(file, schema, threads) as write:
 
-            def append(parts: Iterable[Part]) -> None:
+            def append(parts: Iterable[BatchPart]) -> None:
                 whole = file.tell() if self.path != "-" and os.path.isfile(self.path) else None
                 try:
                     write(parts, lambda _: None)
@@ -87,7 +89,7 @@ class Output:
                 put(self._packed(renderer.header(schema)))
                 prepare = lambda batch: self._packed(renderer.lines(batch))  # noqa: E731
 
-            def write(parts: Iterable[Part], wrote: Callable[[int], None]) -> None:
+            def write(parts: Iterable[BatchPart], wrote: Callable[[int], None]) -> None:
                 for rows, ready in in_order(lambda part: (len(batch := part()), prepare(batch)), parts, threads):
                     put(ready)
                     wrote(rows)

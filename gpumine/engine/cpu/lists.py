@@ -7,7 +7,7 @@ from gpumine.engine.gaps import fill_plan
 from gpumine.engine.jit import helper
 from gpumine.engine.query import ALL
 from gpumine.engine.root import compiled_prefers_bitmaps
-from gpumine.engine.simd import HALVES, exceeding, load, prefetch, splat, store, trailing_zeros
+from gpumine.engine.simd import HALVES, compiled_words_for, exceeding, load, prefetch, splat, store, trailing_zeros
 
 
 @helper
@@ -122,7 +122,7 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
     for index in range(node.begin, node.end):
         events += entries[index].support
     packed = compiled_prefers_bitmaps(count, columns, events)
-    words = (columns + 511) // 512 * 8
+    words = compiled_words_for(columns)
     if packed and (count + 1) * words > len(matrix.bits):
         return BITS
     if not packed and node.lists + events > len(work.lists):

@@ -26,20 +26,22 @@ def find_milestones(
     The count is -1 if the itemset is no `parent` of one that could have a milestone either.
     The end of `marks` is scratch.
     """
-    words = (support + 63) >> 6 if listed else words
-    stack = marks[len(marks) - STACK_ROOM - words - 1 :]
+    most_words = (support + 63) >> 6 if listed else words
+    stack = marks[len(marks) - STACK_ROOM - most_words - 1 :]
     before = stack[STACK_ROOM:]  # the occurrences before each word
-    before[0] = count = words = 0
+    before[0] = count = used = 0
     while count < support:
-        before[words + 1] = count = count + popcount(_word(bitmap, listed, support, words))
-        words += 1
-    last_column = 64 * words - 1 - leading_zeros(_word(bitmap, listed, support, words - 1))
+        before[used + 1] = count = count + popcount(_word(bitmap, listed, support, used))
+        used += 1
+    last_column = 64 * used - 1 - leading_zeros(_word(bitmap, listed, support, used - 1))
 
     found = 0
     for attempt in range(4):  # its own rise and fall and, failing those, room for a superset's
         rising, own = attempt & 1 == 0, attempt < 2
+        if not own and (found or not parent):
+            break
         start, low, high = found, shift.numerator, shift.denominator
-        stack[0], stack[1], depth = 0, words, 2 * (own or (parent and not found))
+        stack[0], stack[1], depth = 0, used, 2
         while depth:
             depth -= 2
             first, stop = stack[depth], stack[depth + 1]

@@ -8,7 +8,9 @@ from gpumine.engine.jit import helper, kernel, spans
 from gpumine.engine.query import Transactions
 
 
-class Intervals(NamedTuple):
+class Stretches(NamedTuple):
+    """Intervals of events, before they are cut into granules."""
+
     starts: np.ndarray
     ends: np.ndarray
     events: np.ndarray
@@ -23,11 +25,11 @@ class Instances(NamedTuple):
     bounds: np.ndarray
 
 
-def runs(data: Transactions, lasts_until: np.ndarray, event_of: np.ndarray) -> Intervals:
+def runs(data: Transactions, lasts_until: np.ndarray, event_of: np.ndarray) -> Stretches:
     """Join each item's readings into runs. A reading lasts from its time until `lasts_until`."""
 
-    def fill(room: int) -> tuple[int, Intervals]:
-        out = Intervals(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int32))
+    def fill(room: int) -> tuple[int, Stretches]:
+        out = Stretches(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int32))
         return _runs(data, lasts_until, event_of, np.zeros(data.n_items, np.int64), np.full(data.n_items, -2), out), out
 
     return fill(fill(0)[0])[1]  # with no room, they are only counted
@@ -52,7 +54,7 @@ def _runs(data: Any, lasts_until: Any, event_of: Any, open_run: Any, last_row: A
     return count
 
 
-def granules_of(intervals: Intervals, borders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def locate(intervals: Stretches, borders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the first and last granule that each interval touches."""
     first, last = np.empty((2, len(intervals.events)), np.int32)
     _locate((intervals.starts, intervals.ends, borders, first, last))
@@ -81,7 +83,7 @@ def _locate(arrays: Any) -> None:
         last[index] = _granule(borders, max(starts[index], ends[index] - 1), granule)
 
 
-def arrange(intervals: Intervals, first: np.ndarray, last: np.ndarray, borders: np.ndarray, granules: int) -> Instances:
+def arrange(intervals: Stretches, first: np.ndarray, last: np.ndarray, borders: np.ndarray, granules: int) -> Instances:
     """Put intervals into their granules, cutting those that span several at `borders`."""
     bounds = np.zeros(granules + 2, np.int64)
     entering, leaving = np.bincount(first, minlength=granules), np.bincount(last + 1, minlength=granules + 1)[:-1]

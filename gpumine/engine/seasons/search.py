@@ -14,10 +14,10 @@ import numpy as np
 from gpumine.engine.answers import Ready
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.machine import Machine
+from gpumine.engine.seasons.backend import Backend, Level, Pairs, families_of
 from gpumine.engine.seasons.index import build_index
 from gpumine.engine.seasons.instances import Instances
 from gpumine.engine.seasons.kernels import Index, Rules
-from gpumine.engine.seasons.steps import Level, Pairs, Steps, families_of
 from gpumine.engine.spread import Outcome
 from gpumine.errors import LimitError
 
@@ -34,13 +34,13 @@ class SeasonalSearch:
         self.events = np.flatnonzero(common)
         _check_size(len(self.events) * len(instances.bounds) // 2, "events")
         self._index = build_index(instances, self.events, n_events)
-        _, promising = Steps(rules, self._index).singles(listing=False)
+        _, promising = Backend(rules, self._index).singles(listing=False)
         if len(promising) < len(self.events):
             self._index = build_index(Instances(*self._index[:4]), promising, len(self.events))
             self.events = self.events[promising]
 
     def find(self, listing: Callable[[], bool]) -> Iterator[Ready]:
-        yield Steps(self._rules, self._index).singles(listing())[0]
+        yield Backend(self._rules, self._index).singles(listing())[0]
         kept, size = [], 0
         pairing = _Pairing(self._rules, self._index, self._max_length)
         for results in self._machine.run(pairing, listing):
@@ -79,10 +79,10 @@ class _Work:
 
     def __init__(self, rules: Rules, index: Index, max_length: int) -> None:
         self._rules, self._index, self._max_length = rules, index, max_length
-        self._on_device: Steps | None = None
+        self._on_device: Backend | None = None
         self._crowding = max(1, len(index.events) // len(index.cells)) ** 2  # of an event in a granule: it costs time
 
-    def _step(self, steps: Steps, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
+    def _step(self, backend: Backend, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
         """Do some of the last task. Give the results, and their share of the work."""
         raise NotImplementedError
 
@@ -90,8 +90,8 @@ class _Work:
         return _cut(task, len(task.nodes) // 2)[::-1]
 
     @cached_property
-    def _steps(self) -> Steps:
-        return Steps(self._rules, self._index)
+    def _backend(self) -> Backend:
+        return Backend(self._rules, self._index)
 
     @property
     def on_cpu(self) -> "_Work":
@@ -100,20 +100,20 @@ class _Work:
     def run(self, task: _Task, listing: bool, seconds: float, split: bool) -> Outcome:
         stack, results, done, deadline = [task], list[Any](), 0.0, time.perf_counter() + seconds
         while stack and (not results or time.perf_counter() < deadline):
-            found, share = self._step(self._steps, stack, listing, CPU_BATCH // self._crowding)
+            found, share = self._step(self._backend, stack, listing, CPU_BATCH // self._crowding)
             results, done = results + found, done + share
         if split and stack:
             stack[:1] = self.halves(stack[0])
         return Outcome(results, stack, done)
 
     def on_gpu(self, device: Device, task: _Task, listing: Callable[[], bool]) -> Iterator[Outcome]:
-        steps = self._on_device = self._on_device or Steps(self._rules, self._index, device)
-        stack = [task._replace(level=task.level and steps.upload(task.level))]
+        backend = self._on_device = self._on_device or Backend(self._rules, self._index, device)
+        stack = [task._replace(level=task.level and backend.upload(task.level))]
         room = min(GPU_BATCH // self._crowding, device.free_bytes() // 256)
         while stack:
             before = stack.copy()
             try:
-                found, share = self._step(steps, stack, listing(), room)
+                found, share = self._step(backend, stack, listing(), room)
             except MemoryError:
                 if room < 2:
                     raise
@@ -131,10 +131,10 @@ class _Pairing(_Work):
     def tasks(self) -> list[_Task]:
         return [_Task(range(self._index.n_events), 1.0)] if self._index.n_events and self._max_length > 1 else []
 
-    def _step(self, steps: Steps, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
-        batch, *rest = _cut(stack.pop(), max(1, room // (48 * self._index.n_events * steps.words)))
+    def _step(self, backend: Backend, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
+        batch, *rest = _cut(stack.pop(), max(1, room // (48 * self._index.n_events * backend.words)))
         stack += rest
-        return [steps.pairs(batch.nodes, listing, self._max_length > 2)], batch.share
+        return [backend.pairs(batch.nodes, listing, self._max_length > 2)], batch.share
 
 
 class _Growth(_Work):
@@ -149,18 +149,18 @@ class _Growth(_Work):
     def tasks(self) -> list[_Task]:
         return [_Task(range(len(self._first[np][0].patterns)), 1.0)]
 
-    def _step(self, steps: Steps, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
-        if steps.xp not in self._first:
-            first, pairs = steps.upload(self._first[np][0]), self._first[np][1]
-            self._first[steps.xp] = first, steps.upload(pairs._replace(pair_bitmaps=first.bitmaps))
-        first, pairs = self._first[steps.xp]
+    def _step(self, backend: Backend, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
+        if backend.xp not in self._first:
+            first, pairs = backend.upload(self._first[np][0]), self._first[np][1]
+            self._first[backend.xp] = first, backend.upload(pairs._replace(pair_bitmaps=first.bitmaps))
+        first, pairs = self._first[backend.xp]
         task = stack.pop()
         level = task.level or first
-        ahead = level.families[task.nodes.start : task.nodes.stop][: room // (3 * steps.words) + 1]
+        ahead = level.families[task.nodes.start : task.nodes.stop][: room // (3 * backend.words) + 1]
         width = int((ahead[:, 1] - ahead[:, 0]).max())
-        batch, *rest = _cut(task, max(1, room // (3 * width * steps.words)))
+        batch, *rest = _cut(task, max(1, room // (3 * width * backend.words)))
         stack += rest
-        found, children = steps.join(level, pairs, steps.screen(level, pairs, batch.nodes, width), listing)
+        found, children = backend.join(level, pairs, backend.screen(level, pairs, batch.nodes, width), listing)
         if not len(children.patterns) or children.length == self._max_length:
             return [found], batch.share
         stack.append(_Task(range(len(children.patterns)), batch.share, children))

@@ -20,21 +20,12 @@ def _need_matplotlib() -> None:
         raise OptionError("plots need matplotlib; install gpumine with the plot extra")
 
 
-def check_plot(path: Any, locations: Any, maps: bool) -> Any:
-    """Refuse a picture that couldn't be made, before any long work. Gives the locations, read."""
+def check_plot(path: Any) -> None:
+    """Refuse a picture that couldn't be made, before any long work."""
     _need_matplotlib()
-    if path is None:
-        raise OptionError("--locations needs --plot")
     check_writable(path)
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise OptionError(f"--plot {path}: end the name in {', '.join(_SUFFIXES)}")
-    if locations is None:
-        return None
-    if not maps:
-        raise OptionError("--locations applies only to periodic and stream")
-    from gpumine.readers.locations import read_locations
-
-    return read_locations(locations)
 
 
 def draw(result: Any, **options: Any) -> "Figure":

@@ -29,5 +29,5 @@ def draw(result: Any, top: int = 6) -> Figure:
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         canvas.time_axis(axes, clock, local[0], local[-1], 7)
     names = ["share of transactions", "support before and after", "milestone"]
-    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    canvas.legend(figure, keys, names)
     return figure

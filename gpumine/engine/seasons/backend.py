@@ -35,7 +35,7 @@ class Pairs(NamedTuple):
     pair_starts: Any
 
 
-class Steps:
+class Backend:
     """The steps on one back end: the CPU, unless there is a `device`."""
 
     def __init__(self, rules: Rules, index: Index, device: Device | None = None) -> None:

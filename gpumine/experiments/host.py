@@ -1,0 +1,36 @@
+"""Facts about this machine and process, to record beside a measurement."""
+
+import os
+import platform
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import psutil
+import pyarrow
+
+import gpumine
+from gpumine.engine.machine import all_cores
+
+
+def peak_bytes() -> int:
+    status = Path("/proc/self/status")  # on Linux, getrusage would count the parent's peak too
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def processor() -> str:
+    described = Path("/proc/cpuinfo").read_text() if os.path.exists("/proc/cpuinfo") else ""
+    name = described.partition("model name")[2].partition(":")[2].partition("\n")[0].strip()
+    return f"{name or platform.processor() or platform.machine()}, {all_cores()} cores"
+
+
+def versions() -> str:
+    libraries = (f"{module.__name__} {module.__version__}" for module in (gpumine, numba, np, pyarrow))
+    return ", ".join([*libraries, f"Python {platform.python_version()}"])
