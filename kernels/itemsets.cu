@@ -227,7 +227,8 @@ __device__ Verdict weigh(const Node& node) {
     if (!node.live || (a.upto && a.marks[node.index] < 0)) return Verdict{};
     Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
     i64 least = max(a.min_score, a.floor);
-    if (a.full && !has_run(a.reach, bitmap, node.entry.support, node.entry.score, least)) return Verdict{};
+    bool large = 4ll * node.entry.support <= a.words << min(max(node.to - node.own - 1, 0), 16);
+    if (a.full && large && !has_run(a.reach, bitmap, node.entry.support, node.entry.score, least)) return Verdict{};
     Verdict v{node.entry.support, node.entry.score, node.family.required + 1, node.family.optional};
     for (int j = node.from; j < node.to; j++) {
         if (j != node.own && node.support(j) == v.support) {

@@ -201,6 +201,18 @@ def test_full_keeps_the_one_spell_of_a_broken_item(backend):
         agrees(db, backend, period=1, min_ps=int(random.integers(1, 90)), **some_filters(random, db) | {"full": True})
 
 
+@pytest.mark.parametrize("kind", [{}, {"closed": True}])
+@pytest.mark.parametrize("backend", ["cpu", "cramped"], indirect=True)
+def test_sparse_rows_of_every_length(backend, kind):
+    """Rows are copied sixteen items at a time. Each item is in two rows, which share few others."""
+    random = np.random.default_rng(0)
+    lengths = random.choice([0, 1, 15, 16, 17, 32, 33], 300)
+    items = np.split(random.permutation(lengths.sum()) // 2, np.cumsum(lengths)[:-1])
+    db = [(time, sorted({f"i{item}" for item in held})) for time, held in enumerate(items)]
+    assert not Root(Census(Problem(gpumine.read(db).transactions)), Query(1)).dense
+    assert agrees(db, backend, period=200, min_ps=1, **kind) > 1000
+
+
 def test_very_long_rows():
     db = gpumine.read([(time, list(range(30_000))) for time in (1, 2)] + [(9, ["other"])])
     assert [len(row["items"]) for row in gpumine.periodic(db, period=1, min_ps=1, closed=True, device="cpu")] == [

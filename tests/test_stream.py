@@ -5,14 +5,17 @@ import os
 import subprocess
 import tracemalloc
 from datetime import datetime, timedelta
+from time import sleep
 
 import numpy as np
 import oracle
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import EXAMPLES, GPUMINE, ROOT, command, dense, rows, scores, write
 
 import gpumine
+from gpumine.engine import answers
 from gpumine.miners import bursts
 from gpumine.readers import lines
 
@@ -107,6 +110,25 @@ def test_windows_mined_side_by_side(monkeypatch, longest):
     for each in found:
         assert [row[:3] for row in rows(each)] == oracle.periodic(db[each.first_row - 1 : each.last_row], **options)
         assert each.head(2).to_pylist() == list(each)[:2]
+
+
+def test_a_window_that_is_searched_again_when_it_is_read(monkeypatch):
+    monkeypatch.setattr(bursts, "_BRIEFEST", 0)
+    monkeypatch.setattr(answers, "HELD_BYTES", 1)
+    db = dense(np.random.default_rng(2), 100, items=6)
+    list(gpumine.stream(db, window=40, device="cpu", **ANY))  # compiling would make every window a long one
+    found = list(gpumine.stream(db, window=40, threads=2, device="cpu", **ANY))
+    sleep(2 * bursts._LONGEST)
+    for each in found:
+        assert [row[:3] for row in rows(each)] == oracle.periodic(db[each.first_row - 1 : each.last_row], **ANY)
+
+
+def test_windows_stay_compressed():
+    db = gpumine.read([(at, list(range(16))) for at in range(300)])
+    before = pa.total_allocated_bytes()
+    found = list(gpumine.stream(db, window=100, **ANY))
+    assert {len(each) for each in found} == {2**16 - 1}
+    assert pa.total_allocated_bytes() - before < 2**16
 
 
 def test_names_that_come_and_go():

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
-from itertools import islice
 from operator import call
 from typing import Any, NamedTuple, Protocol
 
@@ -19,7 +18,8 @@ MOST_ROWS = 2**48  # stands for no limit, and keeps sums of rows within 64 bits
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
 _PART_ROWS = 1 << 16
-_MANY_PARTS = 16
+_ROW_BYTES = 28  # at the least
+_FINISHED_GROWTH = 6
 
 Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
 Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their score
@@ -131,16 +131,17 @@ class Listing:
                 held.clear()
             elif chunk.rows:
                 held.append(chunk)
+        self._held_bytes = size if holding() else 0
         self._chunks: Callable[[], Iterable[Chunk]] = held.copy if holding() else partial(find, lambda: True)
 
     def _unordered(self) -> Iterator[Part]:
         return (part for chunk in self._chunks() for part in chunk.parts())
 
     def parts(self) -> Iterable[Part]:
-        return self._unordered() if self.count > SORTED_ROWS else self._sorted(self._unordered()).parts()
+        return self._unordered() if self.count > SORTED_ROWS else self._sorted().parts()
 
-    def _sorted(self, unordered: Iterable[Part]) -> Sorted:
-        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(unordered)
+    def _sorted(self) -> Sorted:
+        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(self._unordered())
         if len(parts) > 64:  # which takes long rows; the middle part shows how long
             sample = parts[len(parts) // 2]()
             items = len(sample.items) / sample.count * self.count
@@ -149,13 +150,19 @@ class Listing:
         return Sorted(order.concatenate(side_by_side(call, parts, threads), threads), self._strength, threads)
 
     def finished(self) -> Answer:
-        """Do now the work that reading would do, if there is little of it."""
-        if self.count > _PART_ROWS or len(parts := list(islice(self._unordered(), _MANY_PARTS))) == _MANY_PARTS:
+        """Do now the work that reading would do, if the rows are few and take little more room than their chunks."""
+        room, made = _FINISHED_GROWTH * self._held_bytes, []
+        if self.count > _PART_ROWS or _ROW_BYTES * self.count > room:
             return self
-        return Finished(self._sorted(parts).strongest(self.count))
+        for part in self._unordered():
+            made.append(part())
+            room -= Ready(made[-1]).nbytes
+            if room < 0:
+                return self
+        return Finished(Sorted(order.concatenate(made), self._strength).strongest(self.count))
 
     def __reduce__(self) -> Any:
-        return copy, (self._sorted(self._unordered()),)
+        return copy, (self._sorted(),)
 
     def strongest(self, how_many: int) -> Rows:
         return Best(how_many, self._strength).of(self._chunks())

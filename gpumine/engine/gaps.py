@@ -72,6 +72,9 @@ def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> No
     if shape.breaks == 0:
         return
     column = earliest = 0
+    while times[column] - times[0] <= period:
+        plan.reach[column] = 0
+        column += 1
     while column < columns:  # a merge without branches
         plan.reach[column] = earliest
         within = times[column] - times[earliest] <= period

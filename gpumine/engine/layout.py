@@ -10,9 +10,10 @@ import numpy as np
 
 from gpumine.engine.gaps import fill_plan
 from gpumine.engine.jit import helper, kernel, spans
-from gpumine.engine.simd import HALVES, copy_short, exceeding, load, popcount, splat, store
+from gpumine.engine.simd import HALVES, copy_short, splat, store
 
 _BLOCK_ITEMS = 2048
+_CACHED_ITEMS = 1 << 16
 
 
 def empty_block(items: int) -> tuple[np.ndarray, np.ndarray]:
@@ -77,28 +78,29 @@ def pack(data: Any, times: Any, ranks: Any, period: int, matrix: Any) -> None:
 
 @kernel
 def transpose(transactions: Any, all_rows: Any, ranking: Any, scratch: Any, lists: Any) -> None:
-    """Write each row's ranks in falling order, and each rank's rows from its cursor on."""
+    """Write each rank's rows from its cursor on, and from those each row's ranks in falling order."""
     data, rows, block, out = spans(transactions), spans(all_rows), spans(scratch), spans(lists)
-    (ranks, cursors), (items, row_of) = spans(ranking), block
-    start = used = 0
+    (ranks, cursors, behind, places), (items, row_of) = spans(ranking), block
+    start = used = sorted_up_to = 0
     while start < len(rows):
         stop, count = _fill_block(data, rows, start, block)
-        kept, before = 0, used
+        kept = 0
         for at in range(count):
             items[kept] = rank = ranks[items[at]]
             row_of[kept] = row = row_of[at]
             kept += rank < len(cursors)
-            out.offsets[row + 1] = before + kept
+            out.offsets[row + 1] = used + kept
         for index in range(start, stop):  # empty rows still have an end of 0
-            out.offsets[rows[index]] = used
+            out.offsets[rows[index]] = places[rows[index]] = used
             out.offsets[rows[index] + 1] = used = max(used, out.offsets[rows[index] + 1])
         for at in range(kept):
-            rank, row = items[at], row_of[at]
-            place, first, last = out.offsets[row], out.offsets[row] - before, out.offsets[row + 1] - before
-            while first < last:  # its place in the row is the number of higher ranks
-                place += popcount(exceeding(load(items, first), rank) & (1 << min(last - first, HALVES)) - 1)
-                first += HALVES
-            out.ranks[place] = rank
-            out.occurrences[cursors[rank]] = row
-            cursors[rank] += 1
+            out.occurrences[cursors[items[at]]] = row_of[at]
+            cursors[items[at]] += 1
         start = stop
+        if start == len(rows) or used - sorted_up_to > max(_CACHED_ITEMS, 16 * len(cursors)):
+            sorted_up_to = used
+            for rank in range(len(cursors) - 1, -1, -1):
+                for at in range(behind[rank], cursors[rank]):
+                    out.ranks[places[out.occurrences[at]]] = rank
+                    places[out.occurrences[at]] += 1
+                behind[rank] = cursors[rank]

@@ -63,7 +63,7 @@ class Root:
         support, score = census.support, census.score
         everywhere = (support == len(self.rows)) & (support > 0)
         kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)
-        self.items = kept[np.argsort(support[kept], kind="stable")].astype(np.int32)
+        self.items = np.sort(support[kept].astype(np.int64) << 32 | kept).astype(np.int32)  # by support, then item
         self.entries = np.zeros(len(kept), ENTRY)
         self.entries["slot"] = np.arange(len(kept))
         self.entries["support"], self.entries["score"] = support[self.items], score[self.items]
@@ -102,7 +102,9 @@ class Root:
         data = self.problem.data
         ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
         lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.census.period)
-        transpose(data, self.rows, (self._ranks(), self.entries["start"].copy()), empty_block(data.n_items), lists)
+        starts = self.entries["start"]
+        ranking = self._ranks(), starts.copy(), starts.copy(), empty(len(data.times), np.int32)
+        transpose(data, self.rows, ranking, empty_block(data.n_items), lists)
         return lists
 
     def _ranks(self) -> np.ndarray:

@@ -41,7 +41,10 @@ class Bursts(Generic[T]):
                 self._short = False
                 raise TimeoutError
 
+        alone = Machine("cpu", progress=watch)
         try:
-            return span, self._mine(span, Machine("cpu", progress=watch))
+            return span, self._mine(span, alone)
         except TimeoutError:
             return span, None
+        finally:  # an answer too large to hold is searched again when it is read
+            alone.progress, alone.threads = None, self._machine.threads

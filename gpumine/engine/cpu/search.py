@@ -90,7 +90,8 @@ def _visit(work: Any, data: Any, query: Any, shift: Any, parent: Any, node: Any,
         sightings = deliver(work, data, query, parent, node, rows)
     elif not listed and (seeking or shift is not None):
         conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
-        if query.full and not silent:
+        # Walking the bits pays only if the subtree could be large.
+        if query.full and not silent and 4 * support <= words << min(parent.end - parent.at - 1, 16):
             progress.effort += support
             if not has_run(matrix.plan, bitmap, support, score, max(query.min_score, query.floor)):
                 return DONE
