@@ -210,7 +210,11 @@ def test_sparse_rows_of_every_length(backend, kind):
     items = np.split(random.permutation(lengths.sum()) // 2, np.cumsum(lengths)[:-1])
     db = [(time, sorted({f"i{item}" for item in held})) for time, held in enumerate(items)]
     assert not Root(Census(Problem(gpumine.read(db).transactions)), Query(1)).dense
-    assert agrees(db, backend, period=200, min_ps=1, **kind) > 1000
+    # The oracle can't list the subsets of long rows, so it gets what each two rows share, as two short ones.
+    shared = [(time, set(a[1]) & set(b[1])) for a, b in combinations(db, 2) for time in (a[0], b[0])]
+    expected = oracle.periodic([pair for pair in shared if pair[1]], period=200, **kind)
+    assert rows(gpumine.periodic(db, period=200, min_ps=1, **kind, **backend)) == expected
+    assert len(expected) > 1000
 
 
 def test_very_long_rows():
