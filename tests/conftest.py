@@ -23,7 +23,7 @@ def backend(request, monkeypatch):
     if request.param == "cramped":
         monkeypatch.setattr(job, "EFFORT_PER_SECOND", 100_000)
         monkeypatch.setattr(spread.Threads, "slices", (0.0005, 0.001))
-        monkeypatch.setattr(spread, "FIRST_SLICE", 0.0005)
+        monkeypatch.setattr(spread, "LONE_SLICE", 0.0005)
         monkeypatch.setattr(workspace, "_START", 8)
         monkeypatch.setattr(workspace, "_OUTPUT_CODES", 16)
         monkeypatch.setattr(cells, "_ROOM", 2)

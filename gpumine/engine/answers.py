@@ -18,6 +18,7 @@ MOST_ROWS = 2**48  # stands for no limit, and keeps sums of rows within 64 bits
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
 _PART_ROWS = 1 << 16
+_THREADED_PART = 1 << 12  # rows; making a smaller part is mostly Python, which threads can't share
 _ROW_BYTES = 28  # at the least
 _FINISHED_GROWTH = 6
 
@@ -141,13 +142,14 @@ class Listing:
         return self._unordered() if self.count > SORTED_ROWS else self._sorted().parts()
 
     def _sorted(self) -> Sorted:
-        threads, parts = self._threads if self.count > _PART_ROWS else 1, list(self._unordered())
+        parts = list(self._unordered())
+        threads = self._threads if self.count > max(_PART_ROWS, _THREADED_PART * len(parts)) else 1
         if len(parts) > 64:  # which takes long rows; the middle part shows how long
             sample = parts[len(parts) // 2]()
             items = len(sample.items) / sample.count * self.count
             # Rows are held twice while they are joined.
             require(8 * items, f"sorting {self.count:,} rows this long", "use --count or --max-length")
-        return Sorted(order.concatenate(side_by_side(call, parts, threads), threads), self._strength, threads)
+        return Sorted(order.concatenate(side_by_side(call, parts, threads), threads), self._strength, self._threads)
 
     def finished(self) -> Answer:
         """Do now the work that reading would do, if the rows are few and take little more room than their chunks."""

@@ -13,7 +13,7 @@ from gpumine.engine.simd import copy_short, prefetch
 from gpumine.engine.spread import side_by_side
 from gpumine.errors import LimitError
 
-_THREADED_ROWS = 1 << 15
+_THREADED_ROWS = 1 << 16
 
 
 def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
@@ -33,7 +33,7 @@ def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
         for target, column in zip(whole[2:], part[2:], strict=True):
             target[start:stop] = column
 
-    side_by_side(put, range(len(parts)), threads if whole.count > _THREADED_ROWS else 1)
+    side_by_side(put, range(len(parts)), threads)
     return whole
 
 
@@ -168,7 +168,8 @@ def _break_ties(arrays: Any, strength: Any, packing: Any, all_keys: Any, scratch
                 left, right, high = 0, low + width, min(stop, low + 2 * width)
                 if _precedes(rows, strength, index_bits, keys[right - 1], keys[right]):
                     continue
-                copy_short(keys[low:], spare, width)
+                for at in range(width):
+                    spare[at] = keys[low + at]
                 while left < width:
                     from_left = right == high or _precedes(rows, strength, index_bits, spare[left], keys[right])
                     keys[left + right - width] = spare[left] if from_left else keys[right]

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-FIRST_SLICE = 0.002  # runs on the calling thread, since waking others costs about as much
+LONE_SLICE = 0.004  # the shortest for one thread, which has no one to share with
 
 
 class Outcome(NamedTuple):
@@ -47,7 +47,7 @@ class Workers(Protocol):
 class Threads:
     """Threads of this process. They start only if a job outlasts its first slice."""
 
-    slices = (0.0005, 0.02)
+    slices = (0.001, 0.02)
 
     def __init__(self, count: int) -> None:
         self.count, self._started = count, False
@@ -60,11 +60,12 @@ class Threads:
         self.pool.shutdown(wait=False, cancel_futures=True)
 
     def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]":
-        if self.count > 1 and self._started:
+        shared = self.count > 1
+        if shared and self._started:
             return self.pool.submit(job.run, task, query, seconds, split)
         done: Future[Outcome] = Future()
         self._started = True
-        done.set_result(job.run(task, query, max(seconds, FIRST_SLICE), split and self.count > 1))
+        done.set_result(job.run(task, query, seconds if shared else max(seconds, LONE_SLICE), split and shared))
         return done
 
     def take(self, finished: "SimpleQueue[Future[Outcome]]") -> Outcome:
