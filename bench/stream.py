@@ -35,7 +35,7 @@ def stream(data, scratch):
             options = {"window": window, "batch": batch, "mine_every": every, "period": period, "min_ps": min_ps}
             options["device"] = "cpu"
             answers = partial(gpumine.stream, fimi(data, name), time="row", **options)
-            seconds, sizes = timed(lambda: [len(each.to_arrow()) for each in answers()])
+            seconds, sizes = timed(lambda: [len(each.to_arrow()) for each in answers()], budget=10)
             theirs = _pami_on_sample(answers(), len(sizes), lists, scratch / "pami.tsv", period, min_ps)
             delay = statistics.median(_delays(lists[: window + 100 * batch * every], options))
             counts = len(sizes), sum(sizes) // len(sizes), int(float(f"{len(lists) / seconds:.3g}"))

@@ -41,14 +41,14 @@ EVEN, OPEN, RANKED = 64, 128, 129  # near is its longest look-back; even is EVEN
 # For each binary digit, the positions in a word that have it set.
 _DIGITS = tuple(sum(1 << p for p in range(64) if p >> digit & 1) - 2**64 for digit in range(6))
 
-SHAPE = np.dtype([(name, np.int64) for name in ("words", "breaks", "far")])
+SHAPE = np.dtype([(name, np.int64) for name in ("words", "breaks", "far", "columns")])
 
 
 class Plan(NamedTuple):
     """How to measure bitmaps over one set of columns.
 
-    `shape[0]` holds the words in a bitmap, the most gaps that can exceed the period, and whether
-    a periodic gap can cross an empty word.
+    `shape[0]` holds the words in a bitmap, the most gaps that can exceed the period, whether
+    a periodic gap can cross an empty word, and the number of columns.
     """
 
     shape: np.ndarray
@@ -67,7 +67,7 @@ def empty_plan(columns: int) -> Plan:
 def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> None:
     """Plan for columns with these times, which are read only if their `span` exceeds the period."""
     shape = plan.shape[0]
-    shape.words, shape.far = compiled_words_for(columns), 0
+    shape.words, shape.far, shape.columns = compiled_words_for(columns), 0, columns
     shape.breaks = span // (period + 1)
     if shape.breaks == 0:
         return

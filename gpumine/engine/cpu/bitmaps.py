@@ -53,6 +53,14 @@ def _intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_scor
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
     work.progress[0].effort += (stop - start) * (words // 4 + 8)
+    if work.matrix.plan.shape[0].columns <= 128:  # adding up a vector's lanes would cost more than these two words
+        low, high = bitmap[0], bitmap[1]
+        for index in range(start, stop):
+            slot = entries[index].slot
+            row = work.matrix.bits[slot * words :]
+            entries[end].slot, entries[end].support = slot, popcount(low & row[0]) + popcount(high & row[1])
+            end += entries[end].support > min_score
+        return end
     for index in range(start, stop, 2):
         paired = index + 1 < stop
         one, two = entries[index].slot, entries[index + paired].slot

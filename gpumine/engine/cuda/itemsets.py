@@ -34,7 +34,7 @@ class CudaSearch:
         device.require(8 * root.words * (len(root.items) + 16), "the bit matrix")
         self._root, self._device = root, device
         bits, items, _, plan = root.matrix
-        words, breaks, far = plan.shape[0].item()
+        words, breaks, far, _ = plan.shape[0].item()
         lanes = min(32, 1 << (words // WORDS_PER_LANE - 1).bit_length())
         fixed = {"bits": bits, "items": items, "reach": plan.reach, "methods": plan.methods, "planes": plan.planes}
         if root.problem.shift:
