@@ -172,7 +172,8 @@ def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:
 def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int, scratch: Any, out: Any) -> None:
     """List `counts` rows of each group. The first group's start from the `size` choices in `scratch`."""
     codes, rows, space = spans(all_codes), spans(out), spans(scratch)
-    chosen, row = space[0], np.int64(0)
+    chosen = space[0]
+    row: Any = np.int64(0)  # a literal would have the helpers compiled twice
     for group in range(len(heads)):
         head, count = heads[group], counts[group]
         width = head.required + head.optional
