@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from support import scores, write
 
 import gpumine
@@ -305,6 +306,11 @@ def test_no_reading_option_is_ignored(read, tmp_path):
     ):
         with pytest.raises(gpumine.OptionError):
             read(source, **options)
+
+
+@pytest.mark.parametrize("read", [gpumine.read, whole_stream])
+def test_a_sparse_matrix_that_is_also_a_dictionary(read):
+    assert items(read(scipy.sparse.dok_array(np.eye(2, dtype=bool)))) == [["0"], ["1"]]
 
 
 def test_info_on_a_frame_with_a_column_of_notes():

@@ -41,11 +41,15 @@ def _expanded(source: Any) -> list[Any]:
     return [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
 
 
-def python_rows_in(source: Any, options: ReadOptions) -> Iterable[Any]:
-    """Check data that is no file or table against the options, and give its rows."""
+def check_no_columns(source: Any, options: ReadOptions) -> None:
     if options.names_columns or options.intervals:
         raise OptionError(f"options that name columns need a file or a table, not a {type(source).__name__}")
-    if not (np.iterable(source) or is_matrix(source)):
+
+
+def python_rows_in(source: Any, options: ReadOptions) -> Iterable[Any]:
+    """Check data that is no file, table or matrix against the options, and give its rows."""
+    check_no_columns(source, options)
+    if not np.iterable(source):
         raise InputError(f"expected a path, a table or (time, items) pairs, not {type(source).__name__}")
     return source.items() if isinstance(source, Mapping) else source
 

@@ -16,7 +16,7 @@ from gpumine.readers.matrices import read_matrix
 from gpumine.readers.memory import python_rows
 from gpumine.readers.options import ReadKeywords, ReadOptions
 from gpumine.readers.resampling import Resampler
-from gpumine.readers.sources import is_matrix, is_plt, open_source, python_rows_in, sources_in
+from gpumine.readers.sources import check_no_columns, is_matrix, is_plt, open_source, python_rows_in, sources_in
 from gpumine.readers.table import Source
 from gpumine.readers.times import TimeParser
 from gpumine.readers.tracks import PLT_OPTIONS
@@ -68,7 +68,8 @@ def read_loaded(source: Any, options: ReadOptions) -> Any:
         if options.any_given:
             raise OptionError("the data has been read already, so it takes no reading options")
         return source
-    database = read_matrix(python_rows_in(source, options), None, None)
+    check_no_columns(source, options)
+    database = read_matrix(source, None, None)
     return Resampler(options.resample).pooled(database.stamps, cells_in(database), []) if options.resample else database
 
 
