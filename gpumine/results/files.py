@@ -73,7 +73,7 @@ def in_place(path: Any) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
-        with open(os.path.expanduser(path), "wb") as file:
+        with open(path, "wb") as file:
             yield file
 
 

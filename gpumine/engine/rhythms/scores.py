@@ -62,8 +62,7 @@ class _Inquiry:
         smooth = transform.lags(blocky) * taper
         self._background = transform.power(smooth)
         variance = 2 * self._spread * transform.harmonics(transform.lags(blocky**2) * taper)
-        self._whole_noise = self._noise(variance, heaviest)
-        self._own_noise = self._noise(own_parts(variance), heaviest)
+        self._whole_noise, self._own_noise = self._noises(variance, heaviest)
         surprise = np.log(2 * periods * math.log(steps) / FALSE_ALARM)  # of which short periods are asked less
         self._whole_chance, self._own_chance = self._whole_noise.bound(surprise), self._own_noise.bound(surprise)
         self._explained = transform.harmonics(covariance - smooth)
@@ -71,11 +70,13 @@ class _Inquiry:
         self._settled, self._doubt = periods == 1, np.ones(len(periods))
         self._evidence = np.maximum(self._own / self._own_chance, self._explained / self._whole_chance)
 
-    def _noise(self, variance: np.ndarray, heaviest: float) -> _Noise:
-        size, deviation = self._transform.size, np.sqrt(np.abs(variance))
+    def _noises(self, variance: np.ndarray, heaviest: float) -> list[_Noise]:
+        """Give the noise at all of each period's frequencies, and at its own."""
+        size, spread, pair = self._transform.size, 2 * self._spread, self._periods * heaviest
         highest_beyond = np.maximum.accumulate(self._background[::-1])[::-1]
-        loudest = 2 * self._spread * highest_beyond[np.minimum(size // self._periods, size // 2)]
-        return _Noise(deviation, np.minimum(loudest, (2 * self._spread) ** 0.5 * deviation), self._periods * heaviest)
+        loudest = spread * highest_beyond[np.minimum(size // self._periods, size // 2)]
+        deviations = (np.sqrt(np.abs(part)) for part in (variance, own_parts(variance.copy())))
+        return [_Noise(deviation, np.minimum(loudest, spread**0.5 * deviation), pair) for deviation in deviations]
 
     def surest(self) -> int:
         """Give the next period to settle, or 0."""
