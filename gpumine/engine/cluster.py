@@ -11,6 +11,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 import gpumine
 from gpumine.engine.spread import Outcome
@@ -41,13 +42,13 @@ def connect(address: str) -> Iterator[Any]:
 class _Shipment:
     """Some work as bytes. Dask sends it to each worker once, which prepares it on first use."""
 
-    def __init__(self, packed: bytes, version: str) -> None:
-        self._packed, self.version = packed, version
+    def __init__(self, name: str, packed: bytes, version: str) -> None:
+        self._name, self._packed, self.version = name, packed, version
         self._work: Work | None = None
         self.preparing, self.on_gpu = threading.Lock(), threading.Lock()
 
     def __reduce__(self) -> Any:
-        return _Shipment, (self._packed, self.version)
+        return _received, (self._name, self._packed, self.version)
 
     @property
     def work(self) -> Work:
@@ -55,6 +56,18 @@ class _Shipment:
             if self._work is None:
                 self._work = pickle.loads(self._packed)
             return self._work
+
+
+_held: WeakValueDictionary[str, _Shipment] = WeakValueDictionary()
+
+
+def _received(name: str, packed: bytes, version: str) -> _Shipment:
+    """Give the shipment that this process still holds, which may be prepared, or else a new one."""
+    return _held.setdefault(name, _Shipment(name, packed, version))
+
+
+def _hold(shipment: _Shipment) -> _Shipment:
+    return shipment
 
 
 def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipment: _Shipment) -> Outcome:
@@ -103,7 +116,10 @@ class Cluster:
             self._check_versions()
             with warnings.catch_warnings():  # it is in the graph on purpose, so that no death can lose it
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self.shipment = client.submit(_Shipment, pickle.dumps(work), gpumine.__version__, pure=False)
+                packed = pickle.dumps(work)
+                self.shipment = client.submit(_received, uuid4().hex, packed, gpumine.__version__, pure=False)
+            # Dask drops a copy that no task is waiting for, but never a result's only one.
+            self._holds = [client.submit(_hold, self.shipment, workers=[each], pure=False) for each in self._threads]
         self.description = f"{len(self._threads)} Dask workers with {self.count} threads in all, device {device}"
 
     @property
@@ -114,7 +130,7 @@ class Cluster:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        for future in [*self._running, self.shipment]:
+        for future in [*self._running, *self._holds, self.shipment]:
             future.release()
 
     def submit(self, shipment: Any, task: Any, query: Any, seconds: float, split: bool) -> Any:
