@@ -9,7 +9,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(periodic.pami, periodic.pyfim, periodic.condensed, periodic.engine, ceiling.ceiling),
-        *(files.reading, files.writing, files.startup, stream.stream, cycles.cycles, cycles.periods),
+        *(files.reading, files.city_memory, files.writing, files.startup, stream.stream, cycles.cycles, cycles.periods),
         *(seasonal.seasonal, seasonal.grid, seasonal.granules, transitional.transitional),
         *(scale.cluster, scale.growth, everything.everything, stress.stress, gpu.gpu),
     )

@@ -11,6 +11,7 @@ import pyarrow.parquet
 
 import gpumine
 from bench.harness import GPUMINE, ROOT, agree, baskets, duration, megabytes, once, peak_memory, ratio, table, timed
+from gpumine.keywords import as_options
 
 
 def example_table(layout, cells):
@@ -113,3 +114,20 @@ def startup(data, scratch):
     row("a script that loads one cached Numba function", duration(floor), "")
     row("the small example, warm", duration(warm), ratio(warm, floor))
     row("the small example, first run", duration(once(run(example, NUMBA_CACHE_DIR=str(scratch / "cache")))[0]), "")
+
+
+def city_memory(data, scratch):
+    random, rows = np.random.default_rng(0), 105_120
+    jams = np.convolve(random.normal(size=rows), np.ones(12) / 12**0.5, "same")
+    columns = {"timestamp": np.datetime64("2023-01-02T00:00", "s") + 300 * np.arange(rows)}
+    columns |= {f"s{n}": (55 - 12 * jams + random.normal(0, 10, rows)).round(1) for n in range(2000)}
+    pyarrow.parquet.write_table(pa.table(columns), scratch / "city.parquet")
+    pyarrow.csv.write_csv(pa.table(columns), scratch / "city.csv")
+    del columns
+    row = table("Reading a year of 2,000 sensors", "Format", "File", "Options", "Time", "Peak memory")
+    for path in (scratch / "city.parquet", scratch / "city.csv"):
+        for options in ({"below": 30}, {"below": "p10"}, {"below": 30, "resample": "1h"}):
+            seconds, peak, _ = peak_memory("-c", f"import gpumine; gpumine.read({str(path)!r}, **{options})")
+            row(
+                path.suffix[1:], megabytes(path.stat().st_size), as_options(options), duration(seconds), megabytes(peak)
+            )

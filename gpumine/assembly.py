@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from gpumine.clock import MOST_TICKS, Stamps, joined
 from gpumine.database import Database
 from gpumine.engine.jit import helper, kernel, spans
-from gpumine.engine.memory import empty
+from gpumine.engine.memory import empty, frozen, reserve
 from gpumine.engine.query import UNLIMITED
 from gpumine.errors import LimitError
+
+_ROW_BYTES = 32  # to order a row and hold its time and offset
 
 
 class Cells(NamedTuple):
@@ -37,6 +39,7 @@ def stacked(cells: Iterable[Cells]) -> Cells:
     parts = list(cells)
     if len(parts) == 1:
         return parts[0]
+    reserve(sum(8 * len(part.codes) for part in parts))
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
     codes = [(part.codes + first) | (part.codes >> 31) for part, first in zip(parts, firsts, strict=False)]
@@ -52,8 +55,9 @@ def assemble(
     Rows that have the same value in `groups` are pooled, at the earliest of their times.
     """
     _check_size(len(stamps), len(cells.codes))
+    reserve(4 * len(cells.codes) + _ROW_BYTES * len(stamps))
     order, bounds = _arrange(stamps.ticks, groups)
-    raw = _frozen(np.require(cells.codes, np.int32, "C"))
+    raw = frozen(np.require(cells.codes, np.int32, "C"))
     names, places, renamed = _named_once(raw, cells.names)
     codes = empty(len(raw) + 1, np.int32)
     if cells.tidy and groups is None and not len(order):
@@ -90,14 +94,14 @@ def concatenated(parts: Sequence[Database]) -> Database:
     _check_size(len(old) + len(new), len(old.codes) + len(new.codes))
     names, split = pa.concat_arrays([old.names, new.names]), len(old.names)
     used, (renamed, picks) = np.zeros(len(names), bool), np.empty((2, len(names)), np.int32)
-    _mark(_frozen(old.codes), used)
-    _mark(_frozen(new.codes), used[split:])
+    _mark(frozen(old.codes), used)
+    _mark(frozen(new.codes), used[split:])
     _, bounds, letters = names.buffers()
-    text = _frozen(np.frombuffer(bounds, np.int32)), _frozen(np.frombuffer(letters or b"", np.uint8))
+    text = frozen(np.frombuffer(bounds, np.int32)), frozen(np.frombuffer(letters or b"", np.uint8))
     distinct = _merge_names((*text, used, renamed, picks), split)
     codes = empty(len(old.codes) + len(new.codes), np.int32)
-    _rename((_frozen(old.codes), renamed, codes))
-    _rename((_frozen(new.codes), renamed[split:], codes[len(old.codes) :]))
+    _rename((frozen(old.codes), renamed, codes))
+    _rename((frozen(new.codes), renamed[split:], codes[len(old.codes) :]))
     offsets = np.concatenate([old.offsets, new.offsets[1:] + len(old.codes)])
     return Database(_checked(joined([old.stamps, new.stamps])), offsets, codes, names.take(picks[:distinct]))
 
@@ -111,13 +115,6 @@ def _checked(stamps: Stamps) -> Stamps:
     if int(stamps.ticks[-1]) - int(stamps.ticks[0]) > MOST_TICKS:
         raise LimitError("the timestamps span more than 2**63 of their finest unit; round them")
     return stamps
-
-
-def _frozen(array: np.ndarray) -> np.ndarray:
-    """View an array as read-only, as Arrow's may be, so that one compiled kernel serves both."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

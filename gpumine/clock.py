@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumine.errors import InputError, LimitError
 
@@ -26,6 +27,7 @@ class Clock:
     dated: bool = False
     digits: int = 0
     zone: str | None = None  # a name or a fixed offset; "" where offsets change with no zone named
+    calendar: bool = False  # ticks follow the zone's wall clock, so that every day is as long
 
     @property
     def per_unit(self) -> int:
@@ -99,9 +101,12 @@ class Stamps:
         """Give some of the times in their own clock. Arrow has no type for changing offsets: those lose theirs."""
         clock, ticks = self.clock, self.ticks[index]
         if clock.dated:
-            ticks = ticks if clock.zone else self.local[index]
+            ticks = ticks if clock.zone and not clock.calendar else self.local[index]
             if clock.digits < 9:  # a step that ends after 9999-12-31 would be beyond Python's dates
                 ticks = ticks.clip(*(second * clock.per_unit for second in _YEARS_1_TO_9999))
+            if clock.zone and clock.calendar:
+                wall = pa.array(ticks, pa.timestamp(UNITS[clock.digits]))
+                return pc.assume_timezone(wall, clock.zone, ambiguous="earliest", nonexistent="latest")
             return pa.array(ticks, pa.timestamp(UNITS[clock.digits], clock.zone or None))
         if clock.digits and len(self) and max(-self.ticks[0], self.ticks[-1]) >= 10**15:  # more than a float holds
             return pa.array(ticks).cast(pa.decimal128(38)).view(pa.decimal128(38, clock.digits))
@@ -109,7 +114,7 @@ class Stamps:
 
     def to_list(self) -> list[Any]:
         values: list[Any] = self.to_arrow().to_pylist()
-        if self.clock.zone != "":
+        if self.clock.zone != "" or self.clock.calendar:
             return values
         offsets = ((self.local - self.ticks) // self.clock.per_unit).tolist()
         return [time.replace(tzinfo=timezone(timedelta(seconds=s))) for time, s in zip(values, offsets, strict=True)]

@@ -1,5 +1,6 @@
 """Transactions in time order: what every reader makes and every miner takes."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +16,10 @@ from gpumine.engine.query import Transactions
 from gpumine.errors import OptionError
 from gpumine.grid import Grid
 from gpumine.keywords import several
-from gpumine.wording import closest, counted
+from gpumine.missing import Missing
+from gpumine.wording import closest, counted, listed, printable
+
+_LOOKALIKES = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\ufeff")  # no-break and zero-width spaces
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +37,7 @@ class Database:
     notes: list[str] = field(default_factory=list)  # what the reader decided or left out
     levels: dict[str, tuple[float, float]] = field(default_factory=dict)  # with `bins`, each item's values
     grid: Grid | None = None  # for a track, whose items are its cells
+    missing: Missing | None = None  # for readings, those that weren't taken
 
     @staticmethod
     def from_matrix(matrix: Any, times: Any = None, items: Iterable[Any] | None = None) -> "Database":
@@ -52,7 +57,7 @@ class Database:
             yield time, [self.items[code] for code in sorted(self.codes[self.offsets[row] : self.offsets[row + 1]])]
 
     def __repr__(self) -> str:
-        return f"<Database of {self}>"
+        return "\n".join([f"<Database of {self}>", *(f"note: {printable(note)}" for note in self.notes)])
 
     def __str__(self) -> str:
         first, last = self.stamps.label(0), self.stamps.label(-1)
@@ -83,7 +88,8 @@ class Database:
         """Give some consecutive transactions. They keep the names of all."""
         offsets = self.offsets[start : stop + 1]
         codes = self.codes[offsets[0] : offsets[-1]]
-        return replace(self, stamps=self.stamps[start:stop], offsets=offsets - offsets[0], codes=codes)
+        missing = self.missing and self.missing.part(start, stop)
+        return replace(self, stamps=self.stamps[start:stop], offsets=offsets - offsets[0], codes=codes, missing=missing)
 
     def has(self, names: list[str]) -> bool:
         return not names or not pc.index_in(pa.array(names), self.names).null_count
@@ -114,4 +120,27 @@ def item_names(items: Any) -> list[str]:
 
 def item_name(item: Any) -> str:
     # A whole float is usually an integer that NaN padding has turned into one.
-    return str(int(item)) if isinstance(item, float | np.floating) and item.is_integer() else str(item)
+    return str(int(item)) if isinstance(item, float | np.floating) and item.is_integer() else canonical(str(item))
+
+
+def canonical(name: str) -> str:
+    """Give names that look the same one spelling: composed accents, and plain spaces."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name.translate(_LOOKALIKES)).strip(" ")
+
+
+def canonical_names(names: pa.Array) -> pa.Array:
+    plain = pc.string_is_ascii(names).fill_null(True)
+    if plain.false_count == 0:
+        return names
+    others = pc.invert(plain)
+    return pc.replace_with_mask(names, others, pa.array(map(canonical, names.filter(others).to_pylist()), names.type))
+
+
+def case_note(names: pa.Array) -> list[str]:
+    """Name the items that differ only in letter case, which stay apart."""
+    lower = pc.utf8_lower(names)
+    if lower.equals(names):
+        return []
+    codes = np.asarray(lower.dictionary_encode().indices)
+    alike = sorted(names.filter(np.bincount(codes)[codes] > 1).to_pylist(), key=str.lower)
+    return [f"these differ only in letter case, and are separate items: {listed(alike, 10)}"] if alike else []

@@ -8,6 +8,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
+CASES = ROOT / "tests" / "cases"
 GPUMINE = [sys.executable, "-m", "gpumine"]
 
 

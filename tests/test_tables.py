@@ -12,6 +12,7 @@ import scipy.sparse
 from support import scores, write
 
 import gpumine
+from gpumine.readers import lines
 
 READINGS = "when,x,T °C\n2024-01-13 08:00,1.5,-0.25\n2024-01-13 09:00,,1250.5\n2024-01-14 00:00,3,NA\n"
 HOURS = [datetime(2024, 1, 13, 8), datetime(2024, 1, 13, 9), datetime(2024, 1, 14)]
@@ -45,8 +46,6 @@ def items(db):
         READINGS.replace("C\n", "C,\n"),
         "sep=;\n" + READINGS.replace(",", ";"),
         "\ufeff" + READINGS,
-        READINGS.encode("cp1252"),
-        READINGS.encode("utf-16"),
         gzip.compress(READINGS.encode()),
         frame().to_csv(),
         frame().to_csv(index=False, quoting=1),
@@ -226,11 +225,11 @@ def test_info_suggests_a_readable_answer():
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
-        ("a,,b\n1,5,6\n6,7,1\n6,7,8\n", {"time": "row", "above": 2}, [["b"], ["a"], ["a", "b"]]),
+        ("a,,b\n1,5,6\n6,7,1\n6,7,8\n", {"time": "row", "above": 2, "exclude": ""}, [["b"], ["a"], ["a", "b"]]),
         ("Report,2024\nx,y\n1,5\n3,8\n", {"time": "row", "above": 4}, [["y"], ["y"]]),
         ("Title,,\n101,102,103\n1,5,1\n5,1,1\n", {"time": "row", "above": 4}, [["102"], ["101"]]),
         ("Datum;a\n13.01.2024;5\n14.01.2024;1\n", {"above": 2}, [["a"], []]),
-        ("date,took,i\n2024-01-11,0:45,a\n2024-01-11,1:30,b\n", {"item": "i"}, [["a", "b"]]),
+        ("date,took,i\n2024-01-11,0:45,a\n2024-01-11,1:30,b\n", {"item": "i", "time": "date"}, [["a", "b"]]),
         ('date,i\n2024-01-11, "a"\n', {"item": "i"}, [["a"]]),
         ("n day i\n7 2024-01-11 a\n", {"item": "i"}, [["a"]]),
         ("date,i\n" + "2024-01-11,p;q\n" * 14, {"item": "i"}, [["p;q"]]),
@@ -253,9 +252,9 @@ def test_odd_frames():
     assert gpumine.read(odd, records=True).items == ["cut=(0, 5]", f"huge={2**70}", "id=1234567890123"]
     later = pd.DataFrame({"d": HOURS[2:], "s": pd.to_timedelta([5], "s"), "x": 2})
     assert gpumine.read(later, time="d,s", above=1).times == [datetime(2024, 1, 14, 0, 0, 5)]
-    for wrong in (pa.table({"i": [[["a"]]]}), pd.DataFrame({"TS": [1], "Transactions": ["['a', 'b']"]})):
-        with pytest.raises(gpumine.InputError):
-            gpumine.read(wrong)
+    assert gpumine.read(pd.DataFrame({"TS": [1], "Transactions": ["['a', 'b']"]})).items == ["a", "b"]
+    with pytest.raises(gpumine.InputError):
+        gpumine.read(pa.table({"i": [[["a"]]]}))
 
 
 def test_reused_transaction_numbers_are_noted(tmp_path):
@@ -264,7 +263,8 @@ def test_reused_transaction_numbers_are_noted(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tea", "thé"])
-def test_files_large_enough_for_a_memory_map(tmp_path, name):
+def test_files_of_many_blocks(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(lines, "WHOLE_BLOCK_BYTES", 999_999)
     body = "".join(f'{time},"{name}"\r\n' for time in range(400_000))
     for db in (gpumine.read(write(tmp_path, body)), gpumine.read(write(tmp_path, "t,i\n" + body), time="t", item="i")):
         assert (len(db), db.items) == (400_000, [name])

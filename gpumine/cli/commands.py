@@ -38,7 +38,9 @@ def _command(name: str, about: str, example: str, action: Callable[..., None], *
     def command(**given: Any) -> None:
         process.prepare_to_mine(given.get("quiet", False))
         with contextlib.suppress(BrokenPipeError):  # whoever was reading has seen enough
-            action(name, **{key: value for key, value in given.items() if value not in (None, [])})
+            action(
+                name, **{key: options.value_of(key, value) for key, value in given.items() if value not in (None, [])}
+            )
 
     parameters = [parameter for group in groups for parameter in group]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -81,7 +83,12 @@ def _sweep(name: str, miner: str, files: list[str], vary: Any = (), set: Any = (
     def settings(option: str, texts: list[str]) -> dict[str, str]:
         if wrong := [text for text in texts if "=" not in text]:
             raise OptionError(f"--{option} {wrong[0]}: expected NAME=VALUE")
-        return {key.strip("- ").replace("-", "_"): value for key, _, value in (text.partition("=") for text in texts)}
+        pairs = [
+            (key.strip("- ").replace("-", "_"), value) for key, _, value in (text.partition("=") for text in texts)
+        ]
+        if twice := [key for key, value in pairs if dict(pairs)[key] != value]:
+            raise OptionError(f"--{option} names {twice[0]} twice; give it once")
+        return dict(pairs)
 
     def typed(value: str) -> Any:
         return {"true": True, "false": False}.get(value.lower(), value)

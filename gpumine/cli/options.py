@@ -8,14 +8,28 @@ from typing import Annotated, Any
 
 import typer
 
-from gpumine.errors import flag
+from gpumine.errors import OptionError, flag
 
 Group = list[inspect.Parameter]
+
+REPEATABLE = {"files"}
+_COLUMN_LISTS = ("columns", "exclude")
+
+
+def value_of(name: str, given: Any) -> Any:
+    """Take an option's value. One that is given twice is never dropped."""
+    if not isinstance(given, list) or name in REPEATABLE:
+        return given
+    if len(set(given)) > 1 and name not in _COLUMN_LISTS:
+        raise OptionError(f"{flag(name)} takes one value, but was given {' and '.join(given)}; run once for each")
+    return ",".join(dict.fromkeys(given))
 
 
 def option(name: str, metavar: str | None, help: str, *aliases: str, many: bool = False) -> inspect.Parameter:
     """Declare the option for a Python keyword. With no `metavar` it is a switch."""
-    kind: Any = bool if metavar is None else list[str] | None if many else str | None
+    if many:
+        REPEATABLE.add(name)
+    kind: Any = bool if metavar is None else list[str] | None  # so that one given twice is seen
     declared = Annotated[kind, typer.Option(flag(name), *aliases, metavar=metavar, help=help, show_default=False)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None if metavar else False, annotation=declared
@@ -34,7 +48,7 @@ ANY_FILES = argument("files", list[str] | None, "FILE", _FILES_HELP, None)
 READING = [
     option("time", "COL", "The time column; A,B joins several; row numbers the rows; first is a basket's first field."),
     option("item", "COL", "Events: each row has one item, in this column."),
-    option("transaction", "COL", "Events: rows that share this column form a transaction."),
+    option("transaction", "COL", "Events: rows that share this column, or these (A,B), form a transaction."),
     option("value", "COL", "Long readings: the column of readings, whose series --item names."),
     option("above", "X", "Readings: a series is an item where it is above X, or above a percentile (p90)."),
     option("below", "X", "Readings: likewise, below X."),
@@ -48,9 +62,17 @@ READING = [
     option("exclude", "A,B", "Leave out these columns."),
     option("resample", "STEP", "Coarsen the clock: readings are averaged, and items pooled."),
     option("missing", "V", "A code for missing cells. May be repeated.", many=True),
-    option("date_format", "FORMAT", "How dates are spelt, as in %d/%m/%Y; %s is Unix seconds."),
+    option(
+        "date_format",
+        "FORMAT",
+        "How dates are spelt, as in %d/%m/%Y; %s, %ms, %us and %ns are Unix times; none is plain numbers.",
+    ),
     option("decimal", "MARK", "The decimal mark, . or , where the file leaves it open."),
-    option("encoding", "NAME", "The text encoding, if it isn't UTF-8, UTF-16 or Windows-1252."),
+    option("encoding", "NAME", "The text encoding, if it isn't UTF-8: cp1252, utf-16 and so on."),
+    option("separator", "MARK", "What parts the fields: , ; | tab or space."),
+    option(
+        "header", "LINE", "The header's line; 1:3 also skips units on lines 2 and 3; none names the columns 1, 2..."
+    ),
     option("sheet", "NAME", "The worksheet of a workbook."),
 ]
 

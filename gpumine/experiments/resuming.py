@@ -9,10 +9,11 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet
+
 import gpumine
 from gpumine.errors import InputError, OptionError
-from gpumine.readers.files import File, opened
-from gpumine.readers.frames import open_parquet
+from gpumine.readers.files import opened
 from gpumine.readers.sources import sources_in
 from gpumine.results.files import check_apart
 from gpumine.results.writers import Output
@@ -20,14 +21,15 @@ from gpumine.results.writers import Output
 
 def identify(data: Any, reading: dict[str, Any], outputs: list[Any]) -> tuple[Any, str, str]:
     """Give the data in a form that each run can read, a label for it, and a digest of its content."""
-    sources, digest = sources_in(data) or [None], hashlib.sha256()
+    sources: list[Any] = sources_in(data) or [None]
+    digest = hashlib.sha256()
     if not all(isinstance(source, str | os.PathLike) and source != "-" for source in sources):
         loaded = gpumine.read(data, **reading)
         digest.update(pickle.dumps([value for name, value in vars(loaded).items() if name != "items"]))
         return loaded, "in memory", digest.hexdigest()
     for output in outputs:
         check_apart(output, sources)
-    for source in sources:
+    for source in (file for each in sources for file in _files_in(each)):
         with opened(source) as file:
             if not os.path.isfile(source):
                 raise InputError(f"{source} can be read only once, and each run reads the data; give a file")
@@ -37,24 +39,34 @@ def identify(data: Any, reading: dict[str, Any], outputs: list[Any]) -> tuple[An
     return sources, label, digest.hexdigest() + repr(sorted((k, str(v)) for k, v in reading.items()))
 
 
+def _files_in(source: str) -> list[str]:
+    return (
+        sorted(str(part) for part in Path(source).rglob("*") if part.is_file()) if os.path.isdir(source) else [source]
+    )
+
+
 def run_key(miner: str, identity: str, settings: dict[str, str], repeat: int) -> str:
     return "r" + hashlib.sha256(repr((miner, identity, sorted(settings.items()), repeat)).encode()).hexdigest()[:12]
 
 
 def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
     """Read the runs that an earlier sweep saved, by their `run`."""
-    if not os.path.isfile(output.path) or not (file := File.load(output.path)).data:
+    if not os.path.isfile(output.path):
+        return {}
+    with opened(output.path) as file:
+        content = file.read()
+    if not content:
         return {}
     try:
         if output.format == "parquet":
-            rows = open_parquet(file).data.to_pylist()
+            rows = pyarrow.parquet.read_table(io.BytesIO(content)).to_pylist()
         elif output.format == "jsonl":
-            rows = [json.loads(line) for line in file.data[:].splitlines()]
+            rows = [json.loads(line) for line in content.splitlines()]
         else:
-            reader = csv.DictReader(io.StringIO(file.data[:].decode("utf-8-sig"), newline=""))
+            reader = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""))
             rows = [{key: value.removeprefix("'") for key, value in row.items()} for row in reader]
         runs = {row["run"]: row for row in rows if row["status"] and row["miner"]}
-    except (ValueError, LookupError, TypeError, AttributeError, csv.Error):
+    except (ValueError, OSError, LookupError, TypeError, AttributeError, csv.Error):
         runs = {}
     if not runs or len(runs) < len(rows):
         raise OptionError(f"{output.path} exists, and isn't a sweep to resume; remove it, or choose another --output")

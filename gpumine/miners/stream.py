@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any, NamedTuple
 
+from gpumine.database import case_note
 from gpumine.engine.answers import Answer, Finished, Listing
 from gpumine.engine.machine import Machine
 from gpumine.engine.rows import empty_rows
@@ -14,7 +15,9 @@ from gpumine.miners.question import Posed, Question
 from gpumine.miners.run import Run
 from gpumine.miners.windows import Slider, Span
 from gpumine.readers.feed import Feed
-from gpumine.readers.options import ReadKeywords, ReadOptions
+from gpumine.readers.options import ReadKeywords
+from gpumine.readers.sources import sources_in
+from gpumine.readers.whole import options_for
 from gpumine.results.terminal import print_table
 from gpumine.results.windows import Changes, Window
 from gpumine.thresholds import Threshold
@@ -52,7 +55,9 @@ def stream(
     5 8 [['b']]
     """
     question = Question(period, min_ps, closed, maximal, top, rare_below, full, min_length, max_length, containing)
-    reading = ReadOptions.of({name: options.pop(name) for name in ReadKeywords.__annotations__ if name in options})
+    reading = options_for(
+        sources_in(data), {name: options.pop(name) for name in ReadKeywords.__annotations__ if name in options}
+    )
     if options.get("scheduler") or options.get("client"):
         raise OptionError("stream mines each window on this machine, so it takes no --scheduler")
     run, slider = Run(Changes if changes else Window, options), Slider(window, batch, mine_every)
@@ -75,13 +80,16 @@ class _Stream:
         self._counting = run.counting and not changes
 
     def answers(self, slider: Slider, feed: Feed) -> Iterator[Any]:
-        run, rows, append = self._run, 0, None
+        run, rows, noted, append = self._run, 0, 0, None
         bursts = map(Bursts(self._mine, run.machine).answers, slider.bursts(feed))
         with run, ExitStack() as files:
             for number, mined in enumerate(chain.from_iterable(bursts), 1):
-                if number == 1 and feed.notes:  # now, since the stream may never end
-                    for note in feed.notes:
+                if number == 1:
+                    feed.notes.extend(case_note(mined.span.transactions.names))
+                if feed.notes[noted:]:  # now, since the stream may never end
+                    for note in feed.notes[noted:]:
                         run.say("note", note)
+                    noted = len(feed.notes)
                     run.summary.flush()
                 span, found = mined.span, self._named(mined, number)
                 size = found if isinstance(found, int) else len(found)

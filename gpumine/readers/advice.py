@@ -11,14 +11,14 @@ from gpumine.wording import listed
 
 
 def unnamed_layout(source: Source) -> UnnamedLayout:
-    clock = clock_candidates(source)[:1] or ["row"]
-    others = [(name, sample) for name, sample in source.samples() if name and name not in clock[0].split(",")]
-    words = [name for name, sample in others if sample and not re.fullmatch(NUMBER, sample[0].replace(",", "."))]
+    clock = next(iter(clock_candidates(source)), ["row"])
+    others = [(name, cell) for name, cell in source.first_cells() if name and name not in clock]
+    words = [name for name, cell in others if cell and not re.fullmatch(NUMBER, cell.replace(",", "."))]
     layout = f"--item {shlex.quote(words[-1])}" if 2 * len(words) >= len(others) > 0 else "--above p90"
     error = UnnamedLayout(
         f"{source.label} is a table with the columns {listed([name for name in source.names if name])}. Say what its "
         "items are: --item COLUMN for one a row; --above X, --below X or --bins N for readings; or --records for "
-        "every cell. If it is a basket file, remove what stands above its first transaction."
+        "every cell. If it is a basket file, give --header with the line to skip, or --header none."
     )
-    error.clock, error.layout = f"--time {shlex.quote(clock[0])}", layout
+    error.clock, error.layout = f"--time {shlex.quote(','.join(clock))}", layout
     return error

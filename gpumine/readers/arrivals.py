@@ -10,8 +10,8 @@ from gpumine.database import Database
 from gpumine.errors import InputError
 from gpumine.readers.baskets import BasketReader
 from gpumine.readers.delimited import DelimitedFile
-from gpumine.readers.files import File
 from gpumine.readers.layouts import TableReader
+from gpumine.readers.lines import Block
 from gpumine.readers.memory import python_rows
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.resampling import Resampler
@@ -38,18 +38,18 @@ class Assembler:
         self._count = 0
         self.latest: Stamps | None = None
 
-    def begin(self, block: File) -> File:
+    def begin(self, block: Block) -> Block:
         """Take the start of a text file, and give what follows its header."""
-        if not self._options.names_a_layout:
+        if not self._options.names_a_table:
             return block
-        self._text = DelimitedFile(self._decoded(block), self._options)
-        return self._text.body()
+        self._text = DelimitedFile(block, self._options)
+        return self._text.body
 
-    def lines(self, block: File) -> Arrival | None:
+    def lines(self, block: Block) -> Arrival | None:
         if self._text is None:
-            baskets = self._baskets.read([self._decoded(block)])
+            baskets = self._baskets.read([block])
             return self._basket_rows(*baskets) if baskets else None
-        self._text.resume(self._decoded(block))
+        self._text.body = block
         return self.table_rows(self.load(self._text))
 
     def pairs(self, rows: list[Any]) -> Arrival:
@@ -58,8 +58,8 @@ class Assembler:
         return arrival
 
     def load(self, source: Source) -> Table:
-        self._tables = self._tables or TableReader([source], self._options, self.notes)
-        return self._tables.load([source])
+        self._tables = self._tables or TableReader(source, self._options, self.notes)
+        return Table([self._tables.columns.load(source)], self._options)
 
     def table_rows(self, table: Table) -> Arrival | None:
         """Take further rows, and hold back those of a last transaction that may go on."""
@@ -86,9 +86,6 @@ class Assembler:
 
     def finish(self) -> list[Arrival]:
         return [Arrival(self._held, self._held.stamps)] if self._held else []
-
-    def _decoded(self, block: File) -> File:
-        return block.as_utf8(self._options.encoding, self.notes if self.latest is None else [])
 
     def _basket_rows(self, stamps: Stamps, cells: Cells, where: Where) -> Arrival:
         self._check_order(stamps, where)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,19 @@ import pyarrow.compute as pc
 
 from gpumine.assembly import Cells, stacked
 from gpumine.clock import Stamps, numbered
-from gpumine.errors import InputError, OptionError
-from gpumine.readers.fields import find_separator, find_stamp_fields
-from gpumine.readers.files import File
+from gpumine.database import canonical, canonical_names
+from gpumine.errors import AmbiguousInput, InputError, OptionError
+from gpumine.readers.fields import LineShape, check_separator, find_separator, line_shape
+from gpumine.readers.lines import Block, from_line
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.ticks import NUMBER
 from gpumine.readers.times import TimeParser, Where
 from gpumine.readers.tokens import Tokens, tokenize
-from gpumine.wording import quoted
+from gpumine.wording import listed, quoted
 
-_PREAMBLE = re.compile(rb"(?:[ \t]*(?:@[A-Z_]+(?:[= ][^\n]*)?|[#%](?: [^\n]*)?)?\n)*")
+_REMARK = re.compile(rb"(?m)^[ \t]*[#%@].*")
+_PLAIN_REMARK = re.compile(rb"(?m)^[ \t]*(?:@[A-Z_]+(?:[= ].*)?|[#%](?: .*)?)$")  # which no item starts like
+_PADDING = pa.array(["NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null", "None"])
 
 
 class Baskets(NamedTuple):
@@ -35,71 +39,89 @@ class BasketReader:
     def __init__(self, options: ReadOptions, notes: list[str]) -> None:
         self._options, self._notes = options, notes
         self._times = TimeParser()
-        self._stamp_fields: int | None = None
+        self._shape: LineShape | None = None
         self._separators: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
+        self._numbers_lead: bool | None = None  # whether lines start with a digit
         self._settled, self._rows = False, 0
 
-    def read(self, files: Sequence[File]) -> Baskets | None:
-        """Read some files as one; None if they hold no transaction."""
-        files = [file for file in map(self._body, files) if re.search(rb"\S", file.data)]
-        if not files:
-            return None
-        if self._stamp_fields is None:
-            self._stamp_fields, decimal_comma = find_stamp_fields(files[0], self._separator(files[0]), self._options)
-            self._times = TimeParser(self._options.date_format, decimal_comma or self._options.decimal == ",")
-            if self._options.columns is not None or self._options.exclude is not None:
-                raise OptionError(f"{files[0].label} holds baskets, which have no columns to choose or exclude")
-        parts = [self._tokens(file, self._stamp_fields) for file in files]
+    def read(self, blocks: Iterable[Block]) -> Baskets | None:
+        """Read some blocks as one; None if they hold no transaction."""
+        labels, parts = [], []
+        for block in map(self._body, blocks):
+            if re.search(rb"[^\s,;]", block.data):
+                labels.append(block.label)
+                parts.append(self._tokens(block))
         ends = np.cumsum([len(part.lines) for part in parts])
-        if not ends[-1]:
+        if not parts or not ends[-1]:
             return None
+        assert self._shape is not None
+        lines = np.concatenate([part.lines for part in parts])
 
         def where(row: int) -> str:
-            index = int(np.searchsorted(ends, row, "right"))
-            return f"{files[index].label}, line {files[index].first_line + parts[index].lines[row - ends[index]]}"
+            return f"{labels[int(np.searchsorted(ends, row, 'right'))]}, line {lines[row]}"
 
         cells = stacked([part.cells for part in parts])
-        if self._options.numbered or not self._stamp_fields:
-            stamps = numbered(int(ends[-1]), self._rows + 1)
+        if self._options.numbered or not self._shape.stamp_fields:
+            stamps = numbered(len(lines), self._rows + 1)
         else:
             stamps = self._times.parse([pa.chunked_array([part.stamps for part in parts])], where)
-        if not self._settled and self._options.time is None and self._stamp_fields >= 0:
-            self._check_first_field(files[0], stamps, cells, where)
+        if not self._settled:
+            self._check_meaning(labels[0], Baskets(stamps, cells, where), self._shape)
         self._settled, self._rows = True, self._rows + len(stamps)
-        return Baskets(stamps, cells._replace(names=self._named(cells.names)), where)
+        return Baskets(stamps, cells._replace(names=self._named(cells.names, self._shape)), where)
 
-    def _tokens(self, file: File, stamp_fields: int) -> Tokens:
-        separator = self._separator(file)
-        data = file.data[:].replace(b"\t", b" ") if separator == " " and file.has(b"\t") else file.data
-        tokens = tokenize(data, separator, stamp_fields)
-        if stamp_fields < 2:
+    def _tokens(self, block: Block) -> Tokens:
+        separator = self._separator(block)
+        if self._shape is None:
+            self._shape = line_shape(block, separator, self._options)
+            comma = self._shape.decimal_comma or self._options.decimal == ","
+            self._times = TimeParser(self._options.date_format, comma, block.spreadsheet)
+            if self._options.columns is not None or self._options.exclude is not None:
+                raise OptionError(f"{block.label} holds baskets, which have no columns to choose or exclude")
+        data = block.data.replace(b"\t", b" ") if separator == " " and b"\t" in block.data else block.data
+        tokens = tokenize(data, separator, self._shape.stamp_fields)
+        tokens = tokens._replace(lines=tokens.lines + block.first_line)
+        if self._shape.stamp_fields < 2:
             return tokens
-        return tokens._replace(stamps=pc.replace_substring_regex(tokens.stamps, f'[ "]*{separator}[ "]*', " "))
+        return tokens._replace(stamps=pc.replace_substring_regex(tokens.stamps, f'[ "]*[{separator}][ "]*', " "))
 
-    def _body(self, file: File) -> File:
-        """Take off SPMF's @ lines and leading comments, and end every line in \\n."""
-        data = file.data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n") if file.has(b"\r") else file.data
-        preamble = _PREAMBLE.match(data) if file.first_line == 1 or not self._settled else None
-        skipped = preamble[0] if preamble else b""
-        named = dict(re.findall(r"@ITEM=([^=\n]+)=(.*)", skipped.decode()))
-        uses = Counter(name.strip() for name in named.values())
-        for code, name in named.items():  # items that share a name stay apart
-            self._aliases[code] = name.strip() if uses[name.strip()] == 1 else f"{name.strip()} ({code})"
-        return File(file.label, data[len(skipped) :] if skipped else data, file.first_line + skipped.count(b"\n"))
+    def _body(self, block: Block) -> Block:
+        """End every line in \\n, and blank out comments and SPMF's @ lines."""
+        if self._options.header_lines:
+            block = from_line(block, self._options.header_lines[1] + 1)
+        data = block.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block.data else block.data
+        if self._numbers_lead is None and (line := re.search(rb"(?m)^[ \t]*([^#%@\s])", data)):
+            self._numbers_lead = line[1].isdigit()
+        if end := max(data.rfind(mark) for mark in (b"#", b"%", b"@")) + 1:
+            end = data.find(b"\n", end) + 1 or len(data)
+            self._add_aliases(dict(re.findall(r"(?m)^@ITEM=([^=\n]+)=(.*)", data[:end].decode())))
+            data = (_REMARK if self._numbers_lead else _PLAIN_REMARK).sub(b"", data[:end]) + data[end:]
+        return replace(block, data=data)
 
-    def _separator(self, file: File) -> str:
-        if file.label in self._separators:
-            return self._separators[file.label]
-        separator = find_separator(file)
-        if separator != " " or re.search(rb"\S +\S", file.data):  # lines of one field settle nothing
-            self._separators[file.label] = separator
-        return separator
+    def _add_aliases(self, named: dict[str, str]) -> None:
+        names = {code: canonical(name.strip()) for code, name in named.items() if code not in self._aliases}
+        uses = Counter([*names.values(), *self._aliases.values()]) if names else Counter()
+        for code, name in names.items():  # items that share a name stay apart
+            self._aliases[code] = name if uses[name] == 1 else f"{name} ({code})"
 
-    def _check_first_field(self, file: File, stamps: Stamps, cells: Cells, where: Where) -> None:
-        """Refuse a first field that could be an item as well as a timestamp."""
-        numeric = pc.match_substring_regex(cells.names, f"^{NUMBER}$").to_numpy(zero_copy_only=False)
-        if not self._stamp_fields:
+    def _separator(self, block: Block) -> str:
+        if self._options.separator:
+            return str(self._options.separator)
+        if block.label in self._separators:
+            check_separator(block, self._separators[block.label])
+        elif separator := "\t" if block.spreadsheet else find_separator(block):
+            self._separators[block.label] = separator
+        return self._separators.get(block.label, "\t")
+
+    def _check_meaning(self, label: str, baskets: Baskets, shape: LineShape) -> None:
+        if not shape.stamp_fields and shape.rectangular and self._options.header is None:
+            _refuse_header_of_words(baskets)
+        if self._options.time is not None or shape.stamp_fields < 0:
+            return
+        stamps, cells, where = baskets
+        if not shape.stamp_fields:
+            numeric = pc.match_substring_regex(cells.names, f"^{NUMBER}$").to_numpy(zero_copy_only=False)
             leading = cells.codes[cells.offsets[:-1]]
             if numeric[leading].any():
                 row = int(numeric[leading].argmax())
@@ -108,19 +130,46 @@ class BasketReader:
                     "words; give --time row if every field is an item"
                 )
             self._notes.append("no timestamps were found, so the rows are numbered from 1")
-            return
-        if not stamps.clock.dated:
+        elif not stamps.clock.dated:
+            _refuse_doubtful_clock(label, stamps, cells.names)
             self._notes.append("each line is a transaction, and its first field the timestamp")
-        gaps = np.diff(stamps.ticks)
-        clockwise = (gaps >= 0).all() and 2 * (np.count_nonzero(gaps) + 1) >= len(stamps)
-        if numeric.all() and not stamps.clock.dated and not clockwise:
-            raise InputError(
-                f"{file.label}: the first field of each line could be a timestamp or an item; give --time row if it "
-                "is an item (as in FIMI files), or --time first if it is the timestamp"
-            )
 
-    def _named(self, names: pa.Array) -> pa.Array:
-        names = self._options.without_missing(pc.if_else(pc.equal(names, ""), None, names))
+    def _named(self, names: pa.Array, shape: LineShape) -> pa.Array:
+        names = canonical_names(names)
+        absent = pc.equal(names, "")
+        if shape.rectangular and not shape.stamp_fields:
+            absent = pc.or_(absent, pc.is_in(names, _PADDING.cast(names.type)))
+        names = self._options.without_missing(pc.if_else(absent, None, names))
         if not self._aliases:
             return names
         return pa.array([self._aliases.get(name, name) for name in names.to_pylist()], pa.string())
+
+
+def _refuse_doubtful_clock(label: str, stamps: Stamps, names: pa.Array) -> None:
+    """A leading number is the time if it runs as a clock does, or if no item looks like it."""
+    gaps = np.diff(stamps.ticks)
+    in_order = bool((gaps >= 0).all())
+    ticking = in_order and 2 * (np.count_nonzero(gaps) + 1) >= len(stamps)
+    alike = pc.match_substring_regex(names, rf"^(?:{NUMBER}|\d{{3,}}\w?\w?)$")
+    if not ticking and (pc.all(alike) if in_order else pc.any(alike)).as_py() is not False:
+        raise AmbiguousInput(
+            f"{label}: the first field of each line could be a timestamp or an item; give --time row if it is an "
+            "item (as in FIMI files), or --time first if it is the timestamp"
+        )
+
+
+def _refuse_header_of_words(baskets: Baskets) -> None:
+    """Refuse a first line none of whose words comes again, where most of the other words do."""
+    _, (offsets, codes, names, _), where = baskets
+    counts, first = np.bincount(codes), codes[: offsets[1]]
+    if (
+        len(first) > 1
+        and len(offsets) > 4
+        and (counts[first] == 1).all()
+        and (counts[codes[len(first) :]] > 1).mean() > 0.75
+    ):
+        line = where(0).rpartition(" ")[2]
+        raise InputError(
+            f"{where(0)} looks like a header ({listed(names.take(first).to_pylist(), 4)}); give --records or "
+            f"--item for a table, --header {line} to skip it above baskets, or --header none if it is a basket"
+        )

@@ -1,4 +1,4 @@
-"""Which of a table's columns is the clock."""
+"""Which of a table's columns is the clock. One is chosen only if it is the one candidate."""
 
 import re
 import shlex
@@ -10,47 +10,111 @@ from gpumine.readers.table import Source, find_columns, match_column
 from gpumine.readers.ticks import NUMBER
 from gpumine.wording import listed
 
-_CLOCK_NAMES = ("ts", "time", "timestamp")
-_TIME_OF_DAY_NAMES = r"^(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
-_PARTS = ("year", "month", "day", "hour", "minute", "second")
-_CALENDAR_NAMES = "|".join([*_PARTS, "week.*", "quarter"])
+PARTS = ("year", "month", "day", "hour", "minute", "second")
+CALENDAR_NAMES = "|".join([*PARTS, "week.*", "quarter"])
+
+_WHOLE_NAMES = r"ts|time|timestamp|date|datetime|datum"  # of a column that is a clock even if it holds numbers
+_TIME_OF_DAY_NAMES = r"(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
+_HINTS_AT_TIME = r"(?:^|[\W_])(time|hour|hr|hh|hhmm(ss)?|hrmn|minute|(uhr)?zeit|stunde|heure|h?ora|tijd|uur)(?:$|[\W_])"
+_HAS_TIME = r":(?!00)\d|[ T](?!00?:)\d+:|T(?!000000)\d{6}"  # other than midnight
 
 
-def clock_candidates(source: Source) -> list[str]:
-    dates, times = [], []
-    for name, sample in source.samples():
-        if sample and not re.fullmatch(NUMBER, sample[0]):
+def names_a_clock(name: str) -> bool:
+    return bool(re.match(rf"#? ?({_WHOLE_NAMES}|when|year|{_TIME_OF_DAY_NAMES})(?![a-z])", name, re.I))
+
+
+def clock_candidates(source: Source) -> list[list[str]]:
+    """List the ways of reading a clock from the columns, the likeliest first."""
+    dates, times, named = list[str](), list[str](), list[str]()
+    for name, cell in source.first_cells():
+        whole_name = re.fullmatch(_WHOLE_NAMES, name, re.I)
+        if cell and not re.fullmatch(NUMBER, cell):
+            sample = source.sample(name)[:3]
             if all(map(is_time_of_day, sample)) and not all(map(is_date, sample)):
-                if re.search(_TIME_OF_DAY_NAMES, name, re.I):  # and not a duration, say
-                    times.append(name)
-            elif 2 * sum(map(is_date, sample[:3])) >= len(sample[:3]):
+                times.append(name)
+                continue
+            if 2 * sum(map(is_date, sample)) >= len(sample):
                 dates.append(name)
-    if len(dates) == len(times) == 1 and not re.search(r":(?!00)|[ T](?!00)\d+:", " ".join(source.sample(dates[0]))):
-        return [f"{dates[0]},{times[0]}"]
-    return dates or [name for name in source.names if name.casefold() in _CLOCK_NAMES]
+                continue
+        if whole_name and cell:
+            eight_digits = name.casefold() in ("date", "datum") and re.fullmatch(r"\d{8}", source.sample(name)[0])
+            (dates if eight_digits else named).append(name)
+    if indexed := [name for name in dates if name in source.index]:
+        dates, named = indexed, []
+    if not dates:
+        index = [name for name in source.index if re.fullmatch(NUMBER, "".join(source.sample(name)[:1]))]
+        index = index if len(source.index) == 1 else []
+        clocks = [[name] for name in dict.fromkeys([*index, *named])]
+        return clocks or _calendar_parts(source) or [[name] for name in times if names_a_clock(name)]
+    timed = [name for name in dates if re.search(_HAS_TIME, " ".join(source.sample(name)))]
+    if timed:
+        rivals = [name for name in dates if name not in timed and not _is_date_of(source, name, timed[0])]
+        return [[name] for name in (*timed, *rivals, *named)]
+    if len(dates) > 1:
+        return [[name] for name in (*dates, *named)]
+    return _with_time_of_day(source, dates[0], times, named)
+
+
+def _with_time_of_day(source: Source, date: str, times: list[str], named: list[str]) -> list[list[str]]:
+    """Join a date to the time of day beside it. A column that may or may not be that leaves two candidates."""
+    rivals = [[name] for name in named]
+    surely = [name for name in times if re.match(_TIME_OF_DAY_NAMES, name, re.I)]
+    if surely:
+        return [[date, name] for name in surely] + rivals
+    if hours := _leading_parts(source, PARTS[3:]):
+        return [[date, *hours], *rivals]
+    days = source.sample(date)
+    if len(set(days)) < len(days):
+        times = times + [name for name in source.names if name not in (date, *times) and _hints_at_time(name)]
+    return [*([date, name] for name in times), *rivals, [date]]
+
+
+def _hints_at_time(name: str) -> bool:
+    return bool(re.search(_HINTS_AT_TIME, re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", name), re.I))
+
+
+def _is_date_of(source: Source, date: str, time: str) -> bool:
+    pairs = zip(source.sample(date), source.sample(time), strict=False)
+    return all(moment.startswith(day.partition(" ")[0]) for day, moment in pairs)
+
+
+def _leading_parts(source: Source, parts: tuple[str, ...]) -> list[str]:
+    found = []
+    for part in parts:
+        column = match_column(source, part)
+        if column is None or not all(re.fullmatch(r"\d{1,4}(\.0)?", cell) for cell in source.sample(column)):
+            break
+        found.append(column)
+    return found
+
+
+def _calendar_parts(source: Source) -> list[list[str]]:
+    """Take year, month and so on, unless another column looks like a finer part."""
+    parts = _leading_parts(source, PARTS)
+    others = [name for name in source.names if name not in parts]
+    finer = any(_hints_at_time(name) or (len(parts) < 3 and re.search("day|week|date", name, re.I)) for name in others)
+    return [parts] if len(parts) > 1 and not finer and not source.in_memory else []
 
 
 def _check_parts(names: list[str]) -> None:
     """Refuse split time columns whose names say that they aren't what their place makes them."""
     first = names[0].casefold()
-    if first in _PARTS:
-        placed = zip(names, _PARTS, strict=False)
+    if first in PARTS:
+        placed = zip(names, PARTS, strict=False)
     elif len(names) > 3:
-        placed = zip(names[1:], _PARTS[1:], strict=False)
+        placed = zip(names[1:], PARTS[1:], strict=False)
     elif "date" in first:
-        placed = zip(names[1:], _PARTS[3:], strict=False)
+        placed = zip(names[1:], PARTS[3:], strict=False)
     else:
         return
     for name, part in placed:
-        if name.casefold() != part and re.fullmatch(_CALENDAR_NAMES, name.casefold()):
+        if name.casefold() != part and re.fullmatch(CALENDAR_NAMES, name.casefold()):
             order = "year, month, day, hour, minute and second in that order"
             raise OptionError(f"--time takes {order}; {name} isn't the {part}")
 
 
 def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list[str]:
     """Find the clock. None of the columns is if the rows are to be numbered."""
-    if any(map(is_date, source.names[:2])) and options.names_a_layout and not all(map(is_date, source.names[1:])):
-        raise InputError(f"{source.label} has no header: its first row starts {listed(source.names, 3)}")
     if options.numbered:
         return []
     if str(options.time).lower() == "first" and match_column(source, "first") is None:
@@ -60,21 +124,23 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
         if len(named) > 1:
             _check_parts(named)
         return named
-    found = clock_candidates(source)
+    taken = {str(name).casefold() for name in (options.item, options.value, options.lat, options.lon)}
+    found = [clock for clock in clock_candidates(source) if not taken.intersection(map(str.casefold, clock))]
     if len(found) > 1:
-        raise OptionError(f"{source.label} has several date-time columns; choose with --time from {listed(found)}")
-    if not found and not any(sample for _, sample in source.samples()) and not source.in_memory:
+        ways = [f"--time {shlex.quote(','.join(clock))}" for clock in found[:5]]
+        raise OptionError(
+            f"{source.label} has several date-time columns or other candidates for the clock; give "
+            f"{' or '.join(ways)}. To join a date and a time, give both, with a --date-format if they are plain digits"
+        )
+    if found:
+        notes.append(f"the clock is {','.join(found[0]) or 'the unnamed column'}")
+        return found[0]
+    if not any(cell for _, cell in source.first_cells()) and not source.in_memory:
         raise InputError(f"{source.label} has no rows")
-    if not found and options.names_a_layout and not source.in_memory:
+    if options.names_a_layout and not source.in_memory:
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
             f"or --time row to number the rows. Its columns are {listed(source.names)}"
         )
-    if not found:
-        notes.append("no timestamps were found, so the rows are numbered from 1")
-        return []
-    note = f"the clock is {found[0] or 'the unnamed column'}"
-    if "," not in found[0] and (hour := match_column(source, "hour")) and ":" not in "".join(source.sample(found[0])):
-        note += f" alone; for hours too, give --time {shlex.quote(f'{found[0]},{hour}')}"
-    notes.append(note)
-    return find_columns(source, found[0], "time")
+    notes.append("no timestamps were found, so the rows are numbered from 1")
+    return []

@@ -27,6 +27,18 @@ _TIME = (
 _SPLIT = rf"(?i)^(?P<date>.*?\d|.*?[a-z])(?:(?:,?\s+(?:at\s+)?|T){_TIME})?$"
 _DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{4}[-/]\d\d|\d\d?[-/]\d{4}"
 
+# Spellings that become a date and then a time, as (pattern, replacement).
+_REORDERINGS = (
+    (r"^(.*[a-zA-Z] +\d\d?) (\d\d:\d\d:\d\d(?:\.\d+)?(?: \S+)?) (\d{4})$", r"\1 \3 \2"),  # ctime: the year last
+    (r"^(\d\d/[a-zA-Z]{3}/\d{4}):", r"\1 "),  # web servers' logs
+    (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),  # ISO 8601's basic form
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d) (\d\d?:)", r"\1-\2-\3 \4"),
+    (r"^(\d\d?:\d\d(?::\d\d)?(?: ?[aApP][mM])?),? (\S*\d[-/.]\S+)$", r"\2 \1"),  # the time first
+    (r"( \d\d?) ?([aApP][mM])$", r"\1:00 \2"),
+)
+_DIGITS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2, "%j": 3}
+_LAST_TWO_DIGIT_YEAR = 2049
+
 EITHER = "could be"  # how a problem starts that more dates might solve
 
 Refusal = Callable[[int, str], Exception]  # words a problem with the value in some row
@@ -38,11 +50,17 @@ def by_code(refuse: Refusal, coded: pa.Array) -> Refusal:
 
 
 def is_time_of_day(text: str) -> bool:
+    if re.fullmatch(r"\d\d? ?[ap]m", text, re.I):
+        return True
     return bool(re.fullmatch(_TIME, text, re.I)) and (":" in text or text.count(".") > 1)
 
 
 def is_date(text: str) -> bool:
-    parts = re.match(_SPLIT, text) if len(text) < 80 else None
+    if len(text) >= 80 or not re.search(r"\d", text):
+        return False
+    for pattern, replacement in _REORDERINGS:
+        text = re.sub(pattern, replacement, text)
+    parts = re.match(_SPLIT, text)
     if parts is None:
         return False
     words = _normalised(parts["date"])
@@ -77,6 +95,8 @@ class DateSpelling:
     def to_iso(self, text: pa.Array, refuse: Refusal) -> pa.Array:
         if self._given and re.search("%[HI]", self._given):
             return self._by_format(text, refuse, datetime.isoformat)
+        for pattern, replacement in () if self._given else _REORDERINGS:
+            text = pc.replace_substring_regex(text, pattern, replacement)
         parts = pc.extract_regex(text, _SPLIT)
         dates = pc.if_else(parts.is_valid(), parts.field("date"), text)
         if self._given:
@@ -87,10 +107,12 @@ class DateSpelling:
 
     def _by_format(self, text: pa.Array, refuse: Refusal, spell: Callable[[datetime], str]) -> pa.Array:
         coded = pc.dictionary_encode(text)
-        parsed = [_parsed(value, self._given or "") for value in coded.dictionary.to_pylist()]
+        pattern = self._given or ""
+        parsed = [_parsed(_padded(value, pattern), pattern) for value in coded.dictionary.to_pylist()]
         if None in parsed:
             raise by_code(refuse, coded)(parsed.index(None), f"doesn't fit --date-format {self._given}")
-        return pa.array([spell(time) for time in parsed if time]).take(coded.indices)
+        spelt = [spell(time) for time in parsed if time]
+        return pa.array(_in_one_run_of_years(spelt) if "%y" in pattern else spelt).take(coded.indices)
 
     def _settle(self, dates: pa.Array, refuse_row: Refusal) -> pa.Array:
         coded = pc.dictionary_encode(dates)
@@ -108,15 +130,47 @@ class DateSpelling:
                 problem = "isn't a date like the others" if index else "isn't a number or a date-time"
                 raise refuse(index, f"{problem}; if it is one, give its --date-format")
         first, *others = readings.values()
-        if all(re.fullmatch(r"\d\d-\d\d-\d\d", value) and _date(value, "%y-%m-%d") for value in values):
-            raise refuse(0, f"{EITHER} year-first or year-last; give a --date-format, such as '%y-%m-%d' or '%d-%m-%y'")
+        if not self._order and _could_be_year_first(values, list(readings.values())):
+            one, other = (values[0][2].join(order) for order in (("%y", "%m", "%d"), ("%d", "%m", "%y")))
+            raise refuse(0, f"{EITHER} year-first or year-last; give a --date-format, such as '{one}' or '{other}'")
         if others and first != others[0]:
             index = next(i for i, date in enumerate(first) if date != others[0][i])
             one, other = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
             problem = f"{EITHER} day-first or month-first, and no other date settles it"
             raise refuse(index, f"{problem}; give --date-format '{one}' or '{other}'")
         self._order = None if others else next(iter(readings))
-        return pa.array(first, pa.string()).take(coded.indices)
+        two_digits = not any(re.search(r"\d{4}", value) for value in values)
+        return pa.array(_in_one_run_of_years(first) if two_digits else first, pa.string()).take(coded.indices)
+
+
+def _could_be_year_first(values: list[str], year_last: list[list[str]]) -> bool:
+    """Whether dates such as 24/03/09 fit both ways. Many that are in order in only one way leave no doubt."""
+    dates = [re.fullmatch(r"\d\d[-/]\d\d[-/]\d\d", value) and _date(_normalised(value), "%y %m %d") for value in values]
+    if not all(dates):
+        return False
+    return _in_order(list(map(str, dates))) or not any(map(_in_order, year_last))
+
+
+def _in_order(dates: list[str]) -> bool:
+    return sorted(dates) in (dates, dates[::-1])
+
+
+def _in_one_run_of_years(times: list[str]) -> list[str]:
+    """Give two-digit years the centuries that keep them closest together, ending by 2049."""
+    years = sorted({int(time[2:4]) for time in times})
+    following = [*years[1:], years[0] + 100]
+    last = max(zip(years, following, strict=True), key=lambda pair: pair[1] - pair[0])[0]
+    last = _LAST_TWO_DIGIT_YEAR - (_LAST_TWO_DIGIT_YEAR - last) % 100
+    return [f"{last - (last - int(time[2:4])) % 100}{time[4:]}" for time in times]
+
+
+def _padded(text: str, pattern: str) -> str:
+    """Put back the leading zeros that a time such as 000010 loses when it is stored as a number."""
+    words, parts = text.split(" "), pattern.split(" ")
+    if len(words) != len(parts):
+        return text
+    widths = (sum(_DIGITS.get(part[at : at + 2], -99) for at in range(0, len(part), 2)) for part in parts)
+    return " ".join(word.zfill(width) if word.isdecimal() else word for word, width in zip(words, widths, strict=True))
 
 
 def _example_format(date: str, order: tuple[str, str]) -> str:

@@ -1,10 +1,9 @@
-"""CSV and its kin as people save them. Python's `csv` finds the shape, and Arrow reads the rows."""
+"""CSV and its kin, a block at a time. Arrow reads the rows, and Python's `csv` finds the line of any fault."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,141 +11,116 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpumine.errors import InputError
-from gpumine.readers.decimals import mark_of_table, shows_comma
-from gpumine.readers.files import File
-from gpumine.readers.header import SAMPLE_CELLS, find_delimiter, find_header, leading_lines, usual_width
+from gpumine.readers.dialect import rows_of, settle, with_decimal
+from gpumine.readers.header import Row
+from gpumine.readers.lines import Block, from_line, occurrences
 from gpumine.readers.numbers import NOT_AVAILABLE
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.table import Sheet, tidy_names
-from gpumine.readers.times import could_be_timestamp
+from gpumine.readers.table import Sheet, Source, on_line
 
 _PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
-class DelimitedFile:
-    """A text table. Rows above the header are a title, and blank rows are skipped."""
+class DelimitedFile(Source):
+    """A text table. Its dialect is settled on its first block, and each later one is held to that."""
 
-    in_memory = False
-    index: Sequence[str] = ()
+    def __init__(self, first: Block, options: ReadOptions, names: Sequence[str] | None = None) -> None:
+        self._options, self._dialect = options, settle(first, options, names)
+        self.label, self.names, self.note = first.label, self._dialect.names, self._dialect.note
+        self.body = from_line(first, self._dialect.body_line)  # the block that `load` reads
 
-    def __init__(self, file: File, options: ReadOptions, names: Sequence[str] | None = None) -> None:
-        """With `names`, the file needs no header: its columns get the first of those."""
-        self.label, self._options = file.label, options
-        lines = leading_lines(file)
-        self._delimiter = find_delimiter(lines, options)
-        rows = [(end, row) for end, row in self._rows(lines, file.first_line) if any(row)]
-        if not rows:
-            raise InputError(f"{file.label} is empty")
-        named = {name.casefold() for name in (options.time, options.item, options.value) if isinstance(name, str)}
-        at = find_header([row for _, row in rows], named - {"row"})
-        end, header = rows[at]
-        if names is not None and could_be_timestamp(header[0]):
-            end, at = rows[at - 1][0] if at else 0, at - 1
-            header = [*names, *[""] * len(header)][: len(header)]
-        body = [row for _, row in rows[at + 1 :]]
-        width = usual_width(body or [header])
-        if not any(cell for row in (header, *body) for cell in row[min(width, len(header)) :]):
-            header = (header + [""] * width)[:width]  # only one of them ends its lines in delimiters
-        self.names = tidy_names(header)
-        self.note = f"the header of {file.label} is on line {file.first_line + end - 1}" if at > 0 else ""
-        self._sample = [row for row in body if len(row) == len(header)]
-        self._file, self._start = file, len("".join(lines[:end]).encode())
-        self._first_line = file.first_line + end
-        cells = [cell for row in self._sample for cell in row][:SAMPLE_CELLS]
-        self._decimal = options.decimal or mark_of_table(file, self._delimiter, cells, options.has_readings)
-
-    def body(self) -> File:
-        return File(self.label, self._file.data[self._start :], self._first_line)
-
-    def resume(self, file: File) -> None:
-        """Make `load` read further rows of the same table."""
-        self._file, self._start, self._first_line = file, 0, file.first_line
+    def blocks(self, later: Iterable[Block | Source]) -> Iterator["DelimitedFile"]:
+        """Stand at the first block, and then at each later one."""
+        yield self
+        for block in later:
+            assert isinstance(block, Block)
+            self.body = block
+            yield self
+        self.body = Block(self.label, b"")
 
     def sample(self, name: str) -> list[str]:
         index = self.names.index(name)
-        return [row[index] for row in self._sample[:8] if row[index]]
+        return [row[index] for row in self._dialect.sample if row[index]]
 
-    def samples(self) -> Iterator[tuple[str, list[str]]]:
-        columns = zip(*self._sample[:8], strict=True) if self._sample else [()] * len(self.names)
-        return ((name, list(filter(None, cells))) for name, cells in zip(self.names, columns, strict=True))
+    def first_cells(self) -> Iterator[tuple[str, str]]:
+        rows = self._dialect.sample
+        return ((name, next((row[at] for row in rows if row[at]), "")) for at, name in enumerate(self.names))
 
     def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
-        file, start = File(self.label, self._file.data, self._first_line), self._start
-        if self._decimal is None and self._options.has_readings and shows_comma(file, self._delimiter, start):
-            self._decimal = ","  # first seen below the sample, it holds for every column and later block
+        block = self.body
+        if self._options.has_numbers or (clock and "," in "".join(self.sample(clock)[:1])):
+            self._dialect = with_decimal(self._dialect, block)
         index = {name: str(at) for at, name in enumerate(self.names)}
         wanted = [index[name] for name in names]
         # Arrow's threads can number the labels and parse plain ISO times as they go.
-        labels = {index[name]: pa.dictionary(pa.int32(), pa.string()) for name in textual}
+        labels = {index[name]: _LABELS for name in textual}
         attempts = [labels | {index[clock]: kind} for kind in self._clock_types(clock)] if clock else [labels]
-        data = self._parse(file, start, wanted, attempts)
+        data = self._parse(block, wanted, attempts)
+        lines = block.line_ends + (not block.data.endswith(b"\n"))
+        plain = len(data) == lines  # so the text needn't be kept to say where a row is
+        where = partial(on_line, self.label, block.first_line) if plain else partial(self._where, block)
+        sheet = Sheet(
+            self.label, data.select(wanted).rename_columns(list(names)), where, self._dialect.decimal, block.spreadsheet
+        )
+        blank = _blank_rows(data)
+        if blank is not None and (self._options.numbered or len(wanted) < len(self.names)):  # NA, or unread cells
+            blank = ~np.fromiter((any(row.cells) for row in self._whole_rows(block)), bool, len(data))
+        return sheet if blank is None else sheet.taken(np.flatnonzero(~blank))
 
-        def whole_rows() -> Iterator[tuple[int, list[str]]]:
-            rows = self._rows(file.text(start), file.first_line)
-            return ((end, cells) for end, cells in rows if len(cells) == len(self.names))
+    def _whole_rows(self, block: Block) -> Iterator[Row]:
+        rows = rows_of(block.lines(), self.label, block.first_line, self._dialect.separator)
+        return (row for row in rows if len(row.cells) == len(self.names))
 
-        def where(row: int) -> str:
-            end, _ = next(islice(whole_rows(), row, None), (0, None))
-            return f"{self.label}, line {file.first_line - 1 + end}"
-
-        sheet, blank = Sheet(data.select(wanted).rename_columns(list(names)), where, self._decimal), _blank_rows(data)
-        if blank is not None and self._options.numbered:  # a row of NA keeps its number
-            blank = ~np.fromiter((any(cells) for _, cells in whole_rows()), bool, len(data))
-        return sheet if blank is None else sheet.select(np.flatnonzero(~blank))
+    def _where(self, block: Block, row: int) -> str:
+        found = next(islice(self._whole_rows(block), row, None), None)
+        return on_line(self.label, found.last_line if found else block.first_line, 0)
 
     def _clock_types(self, clock: str) -> list[pa.DataType]:
         plain = not self._options.date_format and re.fullmatch(_PLAIN_ISO, "".join(self.sample(clock)[:1]))
         return [pa.timestamp("s"), pa.string()] if plain else [pa.string()]
 
-    def _parse(self, file: File, start: int, wanted: list[str], attempts: list[dict[str, Any]]) -> pa.Table:
-        """Read the rows with the first column types that fit. Python's `csv` finds the line of any fault."""
-        quotes = file.has(b'"', start)
-        if quotes and np.count_nonzero(np.frombuffer(file.data, np.uint8)[start:] == ord('"')) % 2:
-            self._check_rows(file, start)
+    def _parse(self, block: Block, wanted: list[str], attempts: list[dict[str, pa.DataType]]) -> pa.Table:
+        """Read the rows with the first column types that fit."""
+        quotes = b'"' in block.data
+        if quotes and occurrences(block.data, '"') % 2:
+            self._check_rows(block)
         for kinds in attempts:
             try:
-                data = self._read(pa.py_buffer(file.data)[start:], wanted, kinds, quotes)
+                data = self._read(block.data, wanted, kinds, quotes)
             except pa.ArrowInvalid as error:
                 fault = str(error).splitlines()[0]
                 continue
             if quotes and any(map(_has_line_breaks, data.columns)):  # which two stray quotes can cause
-                self._check_rows(file, start)
+                self._check_rows(block)
             return data
-        self._check_rows(file, start)
+        self._check_rows(block)
         raise InputError(f"can't read {self.label}: {fault}")
 
-    def _read(self, rows: pa.Buffer, wanted: list[str], kinds: dict[str, Any], quotes: bool) -> pa.Table:
+    def _read(self, rows: bytes, wanted: list[str], kinds: dict[str, pa.DataType], quotes: bool) -> pa.Table:
         width = len(self.names)
         return pyarrow.csv.read_csv(
-            pa.BufferReader(rows if len(rows) else b"\n"),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 20, 2000 * width)),
+            pa.BufferReader(rows or b"\n"),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=max(1 << 20, 4000 * width)),
             pyarrow.csv.ParseOptions(
-                delimiter=self._delimiter, newlines_in_values=quotes, invalid_row_handler=_skip_blank
+                delimiter=self._dialect.separator, newlines_in_values=quotes, invalid_row_handler=_skip_blank
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=kinds,
                 null_values=NOT_AVAILABLE + self._options.missing,
-                decimal_point=self._decimal or ".",
-                include_columns=[] if self._options.numbered else wanted,
+                decimal_point=self._dialect.decimal or ".",
+                include_columns=wanted,
             ),
         )
 
-    def _rows(self, lines: Iterable[str], first_line: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row with the number of lines read so far."""
-        reader, end = csv.reader(lines, delimiter=self._delimiter, strict=strict), 0
-        try:
-            for row in reader:
-                end = reader.line_num
-                yield end, [cell.strip() for cell in row]
-        except csv.Error as error:
-            raise InputError(f"{self.label}, line {first_line + end}: {error}; is a quote left open?") from None
-
-    def _check_rows(self, file: File, start: int) -> None:
-        for end, row in self._rows(file.text(start), file.first_line, strict=True):
-            if any(row) and len(row) != len(self.names):
-                problem = f"there are {len(row)} fields, but the header has {len(self.names)}"
-                raise InputError(f"{self.label}, line {file.first_line - 1 + end}: {problem}")
+    def _check_rows(self, block: Block) -> None:
+        for row in rows_of(block.lines(), self.label, block.first_line, self._dialect.separator, strict=True):
+            if any(row.cells) and len(row.cells) != len(self.names):
+                raise InputError(
+                    f"{self.label}, line {row.last_line}: there are {len(row.cells)} fields, but the header has "
+                    f"{len(self.names)}; mend the line, or see --header and --separator"
+                )
 
 
 def _has_line_breaks(column: pa.ChunkedArray) -> bool:

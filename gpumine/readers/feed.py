@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator, Sized
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from gpumine.database import Database
 from gpumine.errors import AmbiguousInput, GpumineError, InputError, OptionError
 from gpumine.readers.arrivals import Arrival, Assembler
-from gpumine.readers.files import File, is_file, kind_of, label_of, opened
-from gpumine.readers.lines import cut_before, filled_lines, halves, line_blocks
+from gpumine.readers.lines import Block, cut_before, filled_lines, halves
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.sources import is_matrix, open_source, python_rows_in, sources_in
+from gpumine.readers.sources import is_matrix, label_of_all, parts_of, python_rows_in, sources_in
 from gpumine.readers.table import Table
-from gpumine.readers.whole import read_loaded
+from gpumine.readers.whole import read_loaded, reading_faults
 
 _BLOCK_ROWS = 1 << 14  # also the most lines that are waited for before their meaning is settled
 _TITLE_LINES = 20
@@ -52,9 +52,10 @@ class Feed:
             yield Arrival(database, database.stamps[-1:])
             return
         sources = sources_in(self._source)
-        yield from self._iterate(self._source) if sources is None else chain.from_iterable(map(self._read, sources))
+        with reading_faults(sources):
+            yield from chain.from_iterable(map(self._read, sources)) if sources else self._iterate(self._source)
         if self._assembler.latest is None:
-            raise InputError(f"{label_of(sources[0]) if sources and is_file(sources[0]) else 'the input'} is empty")
+            raise InputError(f"{label_of_all(sources)} is empty")
         yield from self._assembler.finish()
 
     def _iterate(self, pairs: Any) -> Iterator[Arrival]:
@@ -70,24 +71,15 @@ class Feed:
                 break
         return block
 
-    def _read(self, source: Any) -> Iterator[Arrival]:
-        if not is_file(source):
-            yield from self._loaded(source)
-            return
-        with opened(source, live=True) as file:
-            if kind_of(file.peek(4)) != "text":
-                yield from self._loaded(File(label_of(source), file.read()))
+    def _read(self, source: object) -> Iterator[Arrival]:
+        parts = parts_of(source, self._options, live=True)
+        for part in parts:
+            if isinstance(part, Block):  # and so are the rest
+                yield from self._text(chain([part], cast(Iterator[Block], parts)))
             else:
-                yield from self._text(line_blocks(file, label_of(source), self._options.names_a_layout))
+                yield from _up_to_fault(self._assembler.load(part), self._assembler.table_rows, _halves_of_rows)
 
-    def _loaded(self, source: Any) -> Iterator[Arrival]:
-        """Take a source that can't be read line by line."""
-        whole = open_source(source, self._options, self.notes)
-        if isinstance(whole, File):
-            return self._text(iter([whole]))
-        return _up_to_fault(self._assembler.load(whole), self._assembler.table_rows, _halves_of_rows)
-
-    def _text(self, blocks: Iterator[File]) -> Iterator[Arrival]:
+    def _text(self, blocks: Iterator[Block]) -> Iterator[Arrival]:
         if self._assembler.latest is None:
             arrival, rest = self._settle(blocks)
             yield from filter(None, [arrival])
@@ -96,11 +88,11 @@ class Feed:
         for block in chain(rest, blocks):
             yield from _up_to_fault(block, self._assembler.lines, halves)
 
-    def _settle(self, blocks: Iterator[File]) -> tuple[Arrival | None, list[File]]:
+    def _settle(self, blocks: Iterator[Block]) -> tuple[Arrival | None, list[Block]]:
         """Read afresh all that has come, until it closes the first window. Also gives the lines left over."""
         counted = self._demand.deadline() is None
         wanted = min(self._demand.rows_wanted(), _BLOCK_ROWS) if counted else 1
-        come, lines = list[File](), 0
+        come, lines = list[Block](), 0
         while True:
             more = next(blocks, None)
             if more is None and not lines:
@@ -110,7 +102,7 @@ class Feed:
                 lines += filled_lines(more.data)
                 if lines < wanted:
                     continue
-            come = [File(come[0].label, b"".join(block.data for block in come))]
+            come = [replace(come[0], data=b"".join(block.data for block in come))]
             arrival, rest, fault = self._first_rows(come[0])
             if (arrival and self._demand.closed_by(arrival)) or (not fault and (more is None or lines >= _BLOCK_ROWS)):
                 return arrival, rest
@@ -120,9 +112,9 @@ class Feed:
             if fault and (more is None or lines > patience or (arrival and not unsure)):
                 raise fault
 
-    def _first_rows(self, block: File) -> tuple[Arrival | None, list[File], GpumineError | None]:
+    def _first_rows(self, block: Block) -> tuple[Arrival | None, list[Block], GpumineError | None]:
         """Parse the lines before the first faulty one, with nothing settled yet."""
-        rest, fault = list[File](), None
+        rest, fault = list[Block](), None
         while True:
             self._assembler = Assembler(self._options)
             try:

@@ -1,128 +1,93 @@
-"""From a path, `-` or an open file to UTF-8 bytes."""
+"""From a path, `-` or an open file to its bytes, decompressed."""
 
-import codecs
+import bz2
 import gzip
 import io
-import mmap
+import lzma
 import os
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import TypeAlias, TypeGuard, cast
 
-import numpy as np
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
-from gpumine.errors import InputError, OptionError
+from gpumine.errors import InputError
+from gpumine.wording import listed
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors and spreadsheets save
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
-    codecs.BOM_UTF16_LE: "wide text",
-    codecs.BOM_UTF16_BE: "wide text",
-}
+FileSource: TypeAlias = str | os.PathLike[str] | io.IOBase
 
-
-def kind_of(start: bytes) -> str:
-    """Tell a file's kind from its first bytes. Only plain `text` can be cut into lines as it comes."""
-    return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
+SIGNATURE_BYTES = 512
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}
+_FAULTS = (OSError, EOFError, zlib.error, cast(type[Exception], isal_zlib.error), lzma.LZMAError, zipfile.BadZipFile)
 
 
-def is_file(source: Any) -> bool:
+def is_file(source: object) -> TypeGuard[FileSource]:
     return isinstance(source, str | os.PathLike | io.IOBase)
 
 
-def label_of(source: Any) -> str:
+def label_of(source: FileSource) -> str:
     if isinstance(source, io.IOBase):
         return str(getattr(source, "name", "the input"))
     return "stdin" if source == "-" else os.fspath(source)
 
 
 @contextmanager
-def opened(source: Any, live: bool = False) -> Iterator[Any]:
-    """Open a source for bytes, undoing gzip. Faults in opening and in reading name the file."""
-    faults: Any = (OSError, EOFError)
+def opened(source: FileSource, live: bool = False) -> Iterator[io.BufferedReader]:
+    """Open a source for bytes. Faults in opening and in reading name the file."""
     try:
         with ExitStack() as stack:
-            file: Any = sys.stdin if source == "-" else source
-            if file is None:
-                raise OSError("it is closed")
-            if isinstance(file, str | os.PathLike):
-                file = stack.enter_context(open(file, "rb"))
-            file = io.BytesIO(file.read().encode()) if isinstance(file, io.StringIO) else getattr(file, "buffer", file)
-            file = file if hasattr(file, "peek") else io.BufferedReader(io.BytesIO(file.read()))
-            if file.peek(2)[:2] == b"\x1f\x8b":
-                from isal import igzip, isal_zlib
-
-                # ISA-L is faster, but waits for more than a live pipe has.
-                eager: Any = SimpleNamespace(read=file.read1)
-                piped = live and not file.seekable()
-                file = stack.enter_context(gzip.GzipFile(fileobj=eager, mode="rb") if piped else igzip.open(file))
-                faults = (*faults, zlib.error, isal_zlib.error)
-            yield file
-    except faults as error:
+            file = _binary(source, stack)
+            yield cast(
+                io.BufferedReader, stack.enter_context(unpacked) if (unpacked := _unpacked(file, live)) else file
+            )
+    except _FAULTS as error:
         raise InputError(f"can't read {label_of(source)}: {getattr(error, 'strerror', None) or error}") from None
 
 
-@dataclass
-class File:
-    """All or part of a file's content. `first_line` is the number of the line that `data` starts on."""
-
-    label: str
-    data: Any  # bytes or, for a large file, a memory map with their `find` and slices
-    first_line: int = 1
-
-    @classmethod
-    def load(cls, source: Any) -> "File":
-        with opened(source) as file:
-            return cls(label_of(source), _read_all(file))
-
-    def has(self, part: bytes, start: int = 0) -> bool:
-        return bool(self.data.find(part, start) >= 0)
-
-    def text(self, start: int = 0) -> io.TextIOWrapper:
-        """Read UTF-8 lines, without copying the data."""
-        rest = pa.BufferReader(pa.py_buffer(self.data)[start:])
-        return io.TextIOWrapper(io.BufferedReader(rest), "utf-8", newline="")
-
-    def as_utf8(self, encoding: str | None, notes: list[str]) -> "File":
-        if not encoding and np.frombuffer(self.data, np.int8).min(initial=1) > 0:  # ASCII is UTF-8 already
-            return self
-        data = self.data[:]
-        used = encoding or _encoding_of(data)
-        try:
-            utf8 = data.decode(used).removeprefix("\ufeff").encode() if used else None
-        except LookupError:
-            raise OptionError(f"--encoding {encoding}: there is no such encoding") from None
-        except UnicodeError as error:
-            line = self.first_line + data.count(b"\n", 0, getattr(error, "start", 0))
-            raise InputError(f"{self.label}, line {line}: this isn't {used} text; see --encoding") from None
-        if utf8 is None or b"\0" in utf8:
-            raise InputError(f"{self.label} isn't text, Parquet or xlsx; if it is text, name its --encoding")
-        if not encoding and used != "utf_8":
-            notes.append(f"{self.label} was read as {used}")
-        return File(self.label, utf8, self.first_line)
+def _binary(source: FileSource, stack: ExitStack) -> io.BufferedReader:
+    given = sys.stdin if source == "-" else source
+    if given is None:
+        raise OSError("it is closed")
+    if isinstance(given, str | os.PathLike):
+        return stack.enter_context(open(given, "rb"))
+    file = getattr(given, "buffer", given)
+    if hasattr(file, "peek"):
+        return cast(io.BufferedReader, file)
+    content = file.read()
+    return io.BufferedReader(io.BytesIO(content.encode() if isinstance(content, str) else content))
 
 
-def _read_all(file: Any) -> Any:
-    """Read a large file into huge pages: filling small ones would take longer than parsing it."""
-    size = os.fstat(file.fileno()).st_size if type(getattr(file, "raw", None)) is io.FileIO else 0
-    if size < 1 << 22 or not hasattr(mmap, "MADV_HUGEPAGE"):
-        return file.read()
-    data = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-    with suppress(OSError):
-        data.madvise(mmap.MADV_HUGEPAGE)
-    filled, rest = file.readinto(data), file.read()
-    return data if filled == size and not rest else data[:filled] + rest
+def _unpacked(file: io.BufferedReader, live: bool) -> io.IOBase | None:
+    start = file.peek(SIGNATURE_BYTES)
+    if start.startswith(b"\x1f\x8b"):
+        if live and not file.seekable():  # ISA-L is faster, but waits for more than a pipe has
+            return gzip.GzipFile(fileobj=cast(io.BytesIO, SimpleNamespace(read=file.read1)), mode="rb")
+        return cast(io.IOBase, igzip.open(file))
+    if re.match(rb"BZh\d1AY&SY", start):
+        return bz2.BZ2File(file)
+    if start.startswith(b"\xfd7zXZ\0"):
+        return lzma.LZMAFile(file)
+    if start.startswith(b"\x28\xb5\x2f\xfd"):
+        return io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
+    return _from_zip(io.BytesIO(file.read())) if start.startswith(b"PK\x03\x04") else None
 
 
-def _encoding_of(data: bytes) -> str | None:
-    from charset_normalizer import from_bytes
-
-    fitting = {match.encoding for match in from_bytes(data, cp_isolation=_ENCODINGS, threshold=99.0)}
-    return min(fitting, key=_ENCODINGS.index, default=None)
+def _from_zip(packed: io.BytesIO) -> io.IOBase:
+    """Open an archive's one file. A workbook is a zip too, and stays whole."""
+    archive = zipfile.ZipFile(packed)
+    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", name)]
+    if _WORKBOOK_PARTS.intersection(names):
+        packed.seek(0)
+        return io.BufferedReader(packed)
+    if len(names) != 1:
+        raise OSError(f"it is a zip of several files ({listed(names, 5)}); unpack it, and name those to read")
+    try:
+        return io.BufferedReader(cast(io.BytesIO, archive.open(names[0])))
+    except RuntimeError as error:  # it is encrypted, or packed in a way that Python lacks
+        raise OSError(f"{error}; unpack it") from None

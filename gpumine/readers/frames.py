@@ -1,9 +1,9 @@
-"""Tables that have types: pandas frames, anything that exports Arrow, and Parquet."""
+"""Tables that have types: pandas frames, and anything that exports Arrow."""
 
 import contextlib
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,64 +11,92 @@ import pyarrow as pa
 from gpumine.database import item_name
 from gpumine.errors import InputError
 from gpumine.readers.dates import is_date
-from gpumine.readers.files import File
 from gpumine.readers.memory import cells_of
-from gpumine.readers.table import Sheet, tidy_names
+from gpumine.readers.numbers import is_numeric
+from gpumine.readers.stored import Stored
+from gpumine.readers.table import SAMPLE_ROWS, Sheet, Source, tidy_names
+from gpumine.readers.times import Where
+
+if TYPE_CHECKING:
+    import pandas
+
+ARROW_FAULTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)  # and never a lack of memory
 
 
-def is_frame(source: Any) -> bool:
-    return hasattr(source, "__arrow_c_stream__") or _is_pandas(source)
+def is_frame(source: object) -> bool:
+    return hasattr(source, "__arrow_c_stream__") or _is_lazy(source) or _is_pandas(source)
 
 
-def _is_pandas(source: Any) -> bool:
+def _is_lazy(source: object) -> bool:
+    return type(source).__name__ == "LazyFrame"
+
+
+def _is_pandas(source: object) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series)
 
 
-class Frame:
-    """A table that is already in Arrow."""
+def event_column(source: Any) -> str | None:
+    """Name the values of a pandas Series of words on a clock, which are its events."""
+    if not (_is_pandas(source) and source.ndim == 1 and source.index.dtype.kind in "mM"):
+        return None
+    words = all(isinstance(value, str) for value in source.dropna().head(SAMPLE_ROWS))
+    return item_name(0 if source.name is None else source.name) if words else None
 
-    note = ""
 
-    def __init__(self, label: str, data: pa.Table, index: Sequence[Any] = (), in_memory: bool = True) -> None:
-        self.index: Sequence[str] = tidy_names(index)
-        self.label, self.names, self.in_memory = label, tidy_names(data.column_names), in_memory
-        kinds = [_computable(kind) for kind in data.schema.types]
-        self.data = data.rename_columns(self.names)
-        if kinds != data.schema.types:
-            self.data = self.data.cast(pa.schema(zip(self.names, kinds, strict=True)))
+class Frame(Source):
+    """A table in Arrow, or a stored one. With no `where` for its rows, it is the caller's own."""
+
+    def __init__(
+        self, label: str, data: pa.Table | Stored, index: Sequence[object] = (), where: Where | None = None
+    ) -> None:
+        self.label, self.names, self.index = label, tidy_names(data.schema.names), tidy_names(index)
+        self.in_memory = where is None
+        self._where = where or (lambda row: f"{label}, row {row + 1}")
+        self._data = data.rename_columns(self.names)
 
     def sample(self, name: str) -> list[str]:
+        if self.names.count(name) > 1:
+            return []
         try:
-            texts = self.data.column(self.names.index(name))[:100].cast(pa.string()).drop_null()[:8].to_pylist()
-        except pa.ArrowException:  # a type that has no text, and so is no clock
+            texts = self._data.slice(0, SAMPLE_ROWS).select([name])[0].cast(pa.string()).drop_null().to_pylist()
+        except ARROW_FAULTS:  # a type that has no text, and so is no clock
             return []
         return [text.strip() for text in texts if text.strip()]
 
-    def samples(self) -> Iterator[tuple[str, list[str]]]:
-        for field in self.data.schema:
-            numeric = any(test(field.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))
-            yield field.name, ["0"] if numeric else self.sample(field.name)
+    def first_cells(self) -> Iterator[tuple[str, str]]:
+        for name, kind in zip(self.names, self._data.schema.types, strict=True):
+            yield name, "0" if is_numeric(kind) else "".join(self.sample(name)[:1])
 
     def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
-        return Sheet(self.data.select(list(names)), lambda row: f"{self.label}, row {row + 1}")
+        data = self._data.select(list(names)) if isinstance(self._data, pa.Table) else self._data
+        return Sheet(self.label, data, self._where)
 
 
-def _computable(kind: pa.DataType) -> pa.DataType:
+def computable(data: pa.Table) -> pa.Table:
     """Replace string views, which Polars exports and few of Arrow's functions take."""
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _computable(kind.value_type), kind.ordered)
-    if pa.types.is_large_list(kind):
-        return pa.large_list(_computable(kind.value_type))
-    return pa.large_string() if pa.types.is_string_view(kind) else kind
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(kind.index_type, plain(kind.value_type), kind.ordered)
+        if pa.types.is_large_list(kind):
+            return pa.large_list(plain(kind.value_type))
+        return pa.large_string() if pa.types.is_string_view(kind) else kind
+
+    kinds = [plain(kind) for kind in data.schema.types]
+    return data if kinds == data.schema.types else data.cast(pa.schema(zip(data.column_names, kinds, strict=True)))
 
 
 def open_frame(source: Any) -> Frame:
-    if not _is_pandas(source):
-        try:
-            return Frame("the table", pa.table(source))
-        except (pa.ArrowException, TypeError, ValueError) as error:
-            raise InputError(f"can't take a {type(source).__name__} as a table: {error}") from None
+    if _is_pandas(source):
+        return _from_pandas(source)
+    try:
+        return Frame("the table", computable(pa.table(source.collect() if _is_lazy(source) else source)))
+    except (*ARROW_FAULTS, TypeError, ValueError) as error:
+        raise InputError(f"can't take a {type(source).__name__} as a table: {error}") from None
+
+
+def _from_pandas(source: "pandas.DataFrame | pandas.Series") -> Frame:
     frame = source.to_frame() if source.ndim == 1 else source
     index = []
     for level, name in enumerate(frame.index.names):
@@ -78,10 +106,10 @@ def open_frame(source: Any) -> Frame:
             index.append(("index" if name is None else item_name(name), values))
     columns = [*index, *((item_name(name), column) for name, column in frame.items())]
     data = pa.table([_to_arrow(column) for _, column in columns], [name for name, _ in columns])
-    return Frame("the DataFrame", data, [name for name, _ in index])
+    return Frame("the DataFrame", computable(data), [name for name, _ in index])
 
 
-def _to_arrow(series: Any) -> Any:
+def _to_arrow(series: "pandas.Series") -> pa.Array | pa.ChunkedArray:
     series = series.sparse.to_dense() if hasattr(series, "sparse") else series
     series = series.dt.to_timestamp() if str(series.dtype).startswith("period") else series
     if series.dtype == object:
@@ -92,24 +120,8 @@ def _to_arrow(series: Any) -> Any:
             return pa.LargeListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(codes, names))
         if any(hasattr(kind, "tzinfo") for kind in kinds):  # as text, offsets that differ are kept
             series = series.map(str, na_action="ignore")
-    with contextlib.suppress(pa.ArrowException, OverflowError):  # cells of several types, or huge integers
+    with contextlib.suppress(*ARROW_FAULTS, OverflowError):  # cells of several types, or huge integers
         column = pa.array(series, from_pandas=True)
         if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):  # such as intervals
             return column
     return pa.array(series.map(item_name, na_action="ignore"), from_pandas=True)
-
-
-def open_parquet(file: File) -> Frame:
-    import pyarrow.parquet
-
-    try:
-        described = pyarrow.parquet.read_metadata(pa.BufferReader(file.data))
-        fields = described.schema.to_arrow_schema()
-        text = [field.name for field in fields if field.type in (pa.string(), pa.large_string())]
-        data = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data), metadata=described, read_dictionary=text).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"can't read {file.label} as Parquet: {error}") from None
-    if any("pandas.period" in str(field.type) + str(field.metadata) for field in data.schema):
-        raise InputError(f"{file.label} has a column of pandas periods; save it after .dt.to_timestamp()")
-    index = [name for name in (data.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
-    return Frame(file.label, data, index, in_memory=False)

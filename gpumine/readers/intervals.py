@@ -1,7 +1,7 @@
 """Interval files: `start,end,event[,granule]`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from gpumine.clock import Stamps, joined
 from gpumine.errors import InputError
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.table import Sheet, Source, Table, match_column
-from gpumine.readers.times import TimeParser
+from gpumine.readers.times import PLAIN_NUMBERS, TimeParser
 from gpumine.wording import counted, listed, quoted
 
 COLUMNS = ("start", "end", "event", "granule")
@@ -45,14 +45,14 @@ def _load(source: Source) -> Sheet:
             f"{source.label} needs the columns start, end, event and perhaps granule, but has {listed(names)}"
         )
     sheet = source.load(chosen, chosen)
-    return Sheet(sheet.data.rename_columns(COLUMNS[: len(chosen)]), sheet.where, sheet.decimal)
+    return replace(sheet, data=sheet.data.select(chosen).rename_columns(list(COLUMNS[: len(chosen)])))
 
 
-def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[str]) -> Intervals:
-    table, label = Table([sheet for sheet in map(_load, sources) if len(sheet.data)], options), sources[0].label
+def read_intervals(sources: Iterable[Source], label: str, options: ReadOptions) -> Intervals:
+    table = Table(map(_load, sources), options)
     if not len(table):
         raise InputError(f"{label} has no rows")
-    if len({sheet.data.num_columns for sheet in table.sheets}) > 1:
+    if len({len(sheet.types) for sheet in table.sheets}) > 1:
         raise InputError("some of the interval files have a granule column and others don't")
     (starts, ends), granules = _times(table, options), _granules(table, label)
     events, names = table.labels("event")
@@ -60,11 +60,12 @@ def read_intervals(sources: Sequence[Source], options: ReadOptions, notes: list[
         raise InputError(f"{label}: no interval names an event")
     order, kept = pc.sort_indices(names).to_numpy(), slice(None) if events.min() >= 0 else events >= 0
     events, granules = np.argsort(order).astype(np.int32)[events[kept]], None if granules is None else granules[kept]
-    return Intervals(starts[kept], ends[kept], events, names.take(order), granules, notes)
+    return Intervals(starts[kept], ends[kept], events, names.take(order), granules)
 
 
 def _times(table: Table, options: ReadOptions) -> tuple[Stamps, Stamps]:
-    rows, parser = len(table), TimeParser(options.date_format, table.sheets[0].decimal == ",")
+    rows, sheet = len(table), table.sheets[0]
+    parser = TimeParser(options.date_format, sheet.decimal == ",", sheet.spreadsheet)
     first, second = table.column("start"), table.column("end")
     if first.type == second.type:  # as one column, so that either can settle the order of day and month
         both = parser.parse([pa.chunked_array(first.chunks + second.chunks)], lambda row: table.where(row % rows))
@@ -78,9 +79,11 @@ def _times(table: Table, options: ReadOptions) -> tuple[Stamps, Stamps]:
 
 
 def _granules(table: Table, label: str) -> np.ndarray | None:
-    if "granule" not in table.sheets[0].data.column_names:
+    if "granule" not in table.sheets[0].types:
         return None
-    numbers = TimeParser().parse([table.column("granule")], lambda row: f"{table.where(row)}, in the granule column")
+    numbers = TimeParser(PLAIN_NUMBERS).parse(
+        [table.column("granule")], lambda row: f"{table.where(row)}, in the granule column"
+    )
     if numbers.clock.dated or numbers.clock.digits:
         raise InputError(f"{label}: granules must be whole numbers")
     return numbers.ticks

@@ -1,16 +1,15 @@
 """Where items are, for maps."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gpumine.database import item_name
 from gpumine.errors import InputError
-from gpumine.readers.delimited import DelimitedFile
-from gpumine.readers.files import File
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.sources import open_source, sources_in
+from gpumine.readers.sources import sources_in, tables_of
 from gpumine.readers.table import Table
 from gpumine.wording import listed
 
@@ -25,8 +24,10 @@ def read_locations(source: Any) -> dict[str, tuple[float, float]]:
     if isinstance(source, Mapping):
         return {item_name(item): (float(place[0]), float(place[1])) for item, place in source.items()}
     options = ReadOptions()
-    opened = open_source((sources_in(source) or [source])[0], options, [])
-    table = DelimitedFile(opened, options) if isinstance(opened, File) else opened
+    tables = tables_of((sources_in(source) or [source])[0], options)
+    table = next(tables, None)
+    if table is None:
+        raise InputError("the table of locations is empty")
     names = [name.casefold() for name in table.names]
     places = [next((at for at, name in enumerate(names) if name in spelt), None) for spelt in _SPELLINGS]
     if places[0] is None or places[1] is None or len(names) < 3:
@@ -34,7 +35,9 @@ def read_locations(source: Any) -> dict[str, tuple[float, float]]:
     others = [at for at in range(len(names)) if at not in places]
     item = names.index("item") if "item" in names else max((at for at in others if at < places[0]), default=others[0])
     columns = [table.names[at] for at in (item, places[0], places[1])]
-    rows = Table([table.load(columns, columns[:1])], options)
-    (codes, items), points = rows.labels(columns[0]), rows.numbers(columns[1:]).matrix()
+    rows = Table((each.load(columns, columns[:1]) for each in chain([table], tables)), options)
+    if not len(rows):
+        raise InputError(f"{table.label} has no rows")
+    (codes, items), points = rows.labels(columns[0]), np.array(list(rows.numbers(columns[1:])))
     known = (codes >= 0) & ~np.isnan(points).any(axis=0)
     return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points.T[known].tolist()), strict=True))  # type: ignore[arg-type]

@@ -10,32 +10,51 @@ from gpumine.assembly import Cells, assemble
 from gpumine.clock import numbered
 from gpumine.database import Database, item_name
 from gpumine.engine.jit import kernel, spans
-from gpumine.engine.memory import empty
+from gpumine.engine.memory import empty, reserve
+from gpumine.engine.simd import trailing_zeros
 from gpumine.errors import InputError
 from gpumine.readers.memory import stamps_of
-from gpumine.readers.times import TimeParser
+from gpumine.readers.times import TimeParser, Where
 
 
-def true_cells(matrix: np.ndarray, names: Sequence[str]) -> Cells:
-    """Take the set cells of a boolean matrix as items. The names are distinct."""
-    offsets, codes = np.zeros(len(matrix) + 1, np.int64), empty(np.count_nonzero(matrix) + 1, np.int32)
-    matrix = matrix if matrix.flags.writeable and matrix.flags.forc else matrix.copy()
-    _true_cells((matrix.ravel("K").view(np.uint8), offsets, codes), matrix.shape[1], *matrix.strides)
-    return Cells(offsets, codes[:-1], pa.array(names, pa.string()), tidy=True)
+def true_cells(columns: Iterable[np.ndarray], rows: int, names: Sequence[str]) -> Cells:
+    """Take a column of booleans for each item. The names are distinct."""
+    bits = np.zeros((len(names), -(-rows // 64)), np.int64)
+    for item, flags in enumerate(columns):
+        bits[item].view(np.uint8)[: -(-rows // 8)] = np.packbits(flags, bitorder="little")
+    occurrences = int(np.bitwise_count(bits.view(np.uint64)).sum())
+    reserve(4 * occurrences + 8 * rows)
+    offsets, codes = np.zeros(64 * bits.shape[1] + 1, np.int64), empty(occurrences, np.int32)
+    _transpose((bits.ravel(), offsets, codes), len(names), bits.shape[1])
+    return Cells(offsets[: rows + 1], codes, pa.array(names, pa.string()), tidy=True)
 
 
 @kernel
-def _true_cells(arrays: Any, width: int, down: int, across: int) -> None:
-    flags, offsets, codes = spans(arrays)
-    used = 0
-    for row in range(len(offsets) - 1):
-        for column in range(width):
-            codes[used] = column
-            used += flags[row * down + column * across] != 0
-        offsets[row + 1] = used
+def _transpose(arrays: tuple[np.ndarray, ...], items: int, words: int) -> None:
+    """List each row's items, 64 rows at a time. `offsets[row + 1]` moves from the row's start to its end."""
+    bits, offsets, codes = spans(arrays)
+    sizes, used = np.zeros(64, np.int64), 0
+    for word in range(words):
+        for item in range(items):
+            rest = bits[item * words + word]
+            while rest:
+                sizes[trailing_zeros(rest)] += 1
+                rest &= rest - 1
+        cursors = offsets[64 * word + 1 :]
+        for row in range(64):
+            cursors[row] = used
+            used += sizes[row]
+            sizes[row] = 0
+        for item in range(items):
+            rest = bits[item * words + word]
+            while rest:
+                row = trailing_zeros(rest)
+                codes[cursors[row]] = item
+                cursors[row] += 1
+                rest &= rest - 1
 
 
-def check_yes_or_no(values: np.ndarray, place: Any) -> None:
+def check_yes_or_no(values: np.ndarray, place: Where) -> None:
     """Refuse quantities. `place` names where the value at a flat index is."""
     if values.dtype != bool and (wrong := (values != 0) & (values != 1) & (values == values)).any():
         at = int(wrong.argmax())
@@ -62,5 +81,7 @@ def read_matrix(matrix: Any, times: Any, items: Iterable[Any] | None) -> Databas
     if sparse:
         cells = Cells(matrix.indptr, np.where(matrix.data == 1, matrix.indices, -1), pa.array(names, pa.string()))
     else:
-        cells = true_cells(matrix if matrix.dtype == bool else matrix == 1, names)
+        places = np.flatnonzero(matrix if matrix.dtype == bool else matrix == 1)
+        offsets = np.searchsorted(places, np.arange(rows + 1) * columns)
+        cells = Cells(offsets, (places % max(columns, 1)).astype(np.int32), pa.array(names, pa.string()), tidy=True)
     return assemble(numbered(rows) if times is None else stamps_of(times, TimeParser(), lambda r: f"times[{r}]"), cells)

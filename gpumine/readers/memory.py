@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from gpumine.assembly import Cells
 from gpumine.clock import Stamps, numbered
-from gpumine.database import item_name
+from gpumine.database import canonical, item_name
 from gpumine.errors import InputError
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.times import TimeParser, Where
@@ -49,7 +50,9 @@ def cells_of(rows: Sequence[Any], where: Where) -> Cells:
         distinct = {item: code for code, item in enumerate(dict.fromkeys(flat))}
     except TypeError as error:
         raise InputError(f"items must be strings or numbers: {error}") from None
-    names = pa.array([item if type(item) is str and item else _name_of(item) for item in distinct], pa.string())
+    names = pa.array(
+        [canonical(item) if type(item) is str and item else _name_of(item) for item in distinct], pa.string()
+    )
     codes = np.fromiter(map(distinct.__getitem__, flat), np.int32, len(flat))
     return Cells(np.cumsum([0, *map(len, rows)]), codes, names)
 
@@ -82,4 +85,10 @@ def _split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[An
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             hint = 'for lists of items with no times, use gpumine.read(data, time="row")'
             raise InputError(f"{where(at)}: expected a (time, items) pair, not {quoted(pair)}; {hint}")
-    return [time for time, _ in pairs], [items for _, items in pairs]
+    times, items = [time for time, _ in pairs], [items for _, items in pairs]
+    if all(isinstance(each, Number) or (isinstance(each, str) and each.isdecimal()) for each in chain(items, times)):
+        raise InputError(
+            f"{where(0)}: {quoted(pairs[0])} could be a time and an item, or two items; put each row's items in a "
+            'list of their own, or use gpumine.read(data, time="row")'
+        )
+    return times, items

@@ -1,81 +1,115 @@
-"""Columns as numbers, despite decimal commas, grouped thousands, codes and typos."""
+"""Columns as numbers, despite decimal commas, grouped thousands and codes for missing cells."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.engine.memory import empty
-from gpumine.readers.decimals import GROUPED, decimal_mark
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.ticks import NUMBER
 
 NOT_AVAILABLE = ["", "NA", "NaN", "nan", "NAN", "na", "Na"]
-READY = {pa.float64(), pa.int64(), pa.int32()}  # types that need no converting
+NOT_A_NUMBER = "isn't a number; if it marks a missing reading, give it as --missing, or else --exclude the column"
 
-_BLOCK_CELLS = 1 << 17
-_WITH_UNIT = r"^-?[$€£¥] ?[-\d.,]+$|^[-+]?[\d.,]+( [^\d\s]\S{0,7}|[%°$€£]\S?|[a-zµ]{2}[a-z/²³]{0,3})$"
-
-
-class Numbers(NamedTuple):
-    """Numeric columns, in one table for each source."""
-
-    tables: list[pa.Table]
-    names: list[str]
-    options: ReadOptions
-
-    def matrix(self, test: Callable[[np.ndarray], np.ndarray] | None = None) -> np.ndarray:
-        """Give a row for each column, with NaN for missing cells; or a `test` of that, a cached block at a time."""
-        columns, done = len(self.names), 0
-        matrix = empty(columns * sum(map(len, self.tables)), bool if test else np.float64).reshape(columns, -1)
-        step = max(1024, _BLOCK_CELLS // columns)
-        for batch in filter(len, (batch for table in self.tables for batch in table.to_batches(step))):
-            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-            for code in self.options.missing_numbers:
-                block = np.where(block == code, np.nan, block)
-            matrix[:, done : done + len(batch)] = test(block) if test else block
-            done += len(batch)
-        return matrix
+# A number with grouped thousands. Format it with the mark between groups, then the decimal mark.
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0} \xa0']\d{{3}})+(?:[{1}]\d*)?"
+_WITH_UNIT = r"-?[$€£¥] ?[-\d.,]+|[-+]?[\d.,]+( [^\d\s]\S{0,7}|[%°$€£]\S?|[a-zµ]{2}[a-z/²³]{0,3})"
+_ANY_NUMBER = "|".join(
+    [rf"(?:[<>≤≥]=? ?)?(?:{NUMBER}|-?\d*,\d+)", _GROUPED.format(",", "."), _GROUPED.format(".", ",")]
+)
 
 
 class NotANumber(Exception):
-    """Says what is wrong with the cell in `row`. With `mostly`, the column is one of text."""
+    """Says what is wrong with the cell in `row`."""
 
-    def __init__(self, row: int, problem: str, mostly: bool = False) -> None:
+    def __init__(self, row: int, problem: str) -> None:
         super().__init__(problem)
-        self.row, self.mostly = row, mostly
+        self.row = row
 
 
-def as_numbers(column: Any, decimal: str | None, options: ReadOptions) -> Any:
+def only_with(mark: str) -> str:
+    """Give a pattern for the numbers that can be read only with this decimal mark, which 1,250 can't."""
+    other = "." if mark == "," else ","
+    whole_part_shows = rf"(?:0|\d{{4,}}|[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+)?[{mark}]\d+"
+    return rf"[-+]?(?:{whole_part_shows}|\d+[{mark}](?:\d\d?|\d{{4,}}))(?:[eE][-+]?\d+)?"
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Find the decimal mark from the first number that can be read in only one way."""
+    patterns = {mark: re.compile(only_with(mark)) for mark in ",."}
+    return next((mark for cell in cells for mark, pattern in patterns.items() if pattern.fullmatch(cell)), None)
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def has_numbers(column: pa.ChunkedArray, options: ReadOptions) -> bool:
+    """Whether a column that isn't numeric has readings in it, and isn't just words."""
+    if not _has_text(column.type):
+        return False
+    text = _distinct(column, options)[1].drop_null()
+    units = pc.unique(pc.replace_substring_regex(text[:1000], r"[-+]?[\d.,]+", ""))
+    with_unit = len(units) == 1 and pc.all(pc.match_substring_regex(text, f"^(?:{_WITH_UNIT})$")).as_py()
+    return bool(with_unit or pc.any(pc.match_substring_regex(text, f"^(?:{_ANY_NUMBER})$")).as_py())
+
+
+def as_numbers(column: pa.ChunkedArray, decimal: str | None, options: ReadOptions) -> pa.ChunkedArray:
+    """Give a column as 64-bit floats."""
     kind = column.type
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
-        return column.cast(pa.float64(), safe=False)
-    if pa.types.is_nested(kind) or pa.types.is_temporal(kind) or pa.types.is_binary(kind):
-        raise NotANumber(0, "isn't a number", mostly=True)
-    # Narrow floats and decimals go through their text too, so that 0.1 isn't above 0.1.
-    coded = pc.dictionary_encode(column.cast(pa.string()).combine_chunks())
-    text = pc.replace_substring(pc.utf8_trim_whitespace(coded.dictionary), "\u2212", "-")
-    text = pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing)), None, text)
+    if kind == pa.float64() or pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64(), safe=False) if kind != pa.float64() else column
+    return pa.chunked_array([_parsed(column, decimal, options)])
+
+
+def as_floats(chunks: list[pa.Array], options: ReadOptions) -> np.ndarray:
+    """Put floats end to end, with NaN for missing cells."""
+    values: np.ndarray = (chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)).to_numpy(zero_copy_only=False)
+    for code in options.missing_numbers:
+        values = np.where(values == code, np.nan, values)
+    return values
+
+
+def _has_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return not (pa.types.is_nested(kind) or pa.types.is_temporal(kind) or "binary" in str(kind))
+
+
+def _distinct(column: pa.ChunkedArray, options: ReadOptions) -> tuple[pa.Array, pa.Array]:
+    """Give each cell's code, and each code's text. Missing cells are null."""
+    column = column.cast(pa.float32()) if pa.types.is_float16(column.type) else column
+    coded = pc.dictionary_encode(column.combine_chunks())
+    text = pc.replace_substring(pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string())), "\u2212", "-")
+    return coded.indices, pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing)), None, text)
+
+
+def _parsed(column: pa.ChunkedArray, decimal: str | None, options: ReadOptions) -> pa.Array:
+    if not _has_text(column.type):
+        raise NotANumber(0, "isn't a number")
+    codes, text = _distinct(column, options)
+    if is_numeric(column.type):  # narrow floats and decimals go through their text, so that 0.1 isn't above 0.1
+        return text.cast(pa.float64()).take(codes)
+
+    def refuse(flags: pa.Array, problem: str) -> None:
+        if (row := pc.index(flags.take(codes), True).as_py()) >= 0:
+            raise NotANumber(row, problem)
+
     mark = decimal or decimal_mark(text.drop_null()[:10_000].to_pylist())
     other = "." if mark == "," else ","
-    grouped = pc.match_substring_regex(text, f"^{GROUPED.format(other, mark or '.')}$")
-    if mark is None and (row := _first(pc.and_(grouped, pc.match_substring(text, ",")), coded)) >= 0:
-        raise NotANumber(row, "could have a decimal comma or a thousands comma; give --decimal , or --decimal .")
+    grouped = pc.match_substring_regex(text, f"^{_GROUPED.format(other, mark or '.')}$")
+    doubtful = pc.and_(grouped, pc.match_substring(text, other))
+    if mark is None:
+        refuse(doubtful, "could have a decimal comma or a thousands comma; give --decimal , or --decimal .")
+    if mark == "," and pc.any(pc.match_substring_regex(text, f"^{only_with('.')}$")).as_py():
+        refuse(doubtful, "could have a decimal point or a thousands point, since the file has both; make it use one")
     text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{other} \xa0']", ""), text)
     text = pc.replace_substring(text, ",", ".") if mark == "," else text
     wrong = pc.invert(pc.match_substring_regex(text, f"^(?:{NUMBER}|(?i:[-+]?inf(?:inity)?))$"))
-    if (row := _first(wrong, coded)) >= 0:
-        units = pc.unique(pc.replace_substring_regex(text.drop_null(), r"[-+]?[\d.,]+", ""))
-        if len(units) == 1 and pc.all(pc.match_substring_regex(text, _WITH_UNIT)).as_py():
-            raise NotANumber(row, "has a unit; take that out of the cells, or --exclude the column")
-        cells, kinds = wrong.take(coded.indices), pc.sum(wrong).as_py()
-        # One spelling among numbers is a code for missing cells, however common it is.
-        mostly = 2 * pc.sum(cells).as_py() > len(cells) - cells.null_count and (kinds > 1 or pc.all(wrong).as_py())
-        raise NotANumber(row, "isn't a number; if it marks a missing reading, give it as --missing", mostly)
-    return text.cast(pa.float64()).take(coded.indices)
-
-
-def _first(flags: pa.Array, coded: pa.Array) -> int:
-    return int(pc.index(flags.take(coded.indices), True).as_py())
+    if pc.any(wrong).as_py():
+        if pc.all(pc.match_substring_regex(text, f"^(?:{_WITH_UNIT})$")).as_py():
+            refuse(wrong, "has a unit; take that out of the cells, or --exclude the column")
+        refuse(wrong, NOT_A_NUMBER)
+    return text.cast(pa.float64()).take(codes)

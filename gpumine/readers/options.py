@@ -1,11 +1,14 @@
 """The options of `read`, which say what a file is."""
 
+import codecs
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, TypedDict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,11 +20,13 @@ from gpumine.wording import closest
 Names = str | Sequence[str]
 Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
 
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "|": "|"}
+
 
 class ReadKeywords(TypedDict, total=False):
     time: Names | None
     item: str | None
-    transaction: str | None
+    transaction: Names | None
     value: str | None
     above: Cutoff | None
     below: Cutoff | None
@@ -39,6 +44,8 @@ class ReadKeywords(TypedDict, total=False):
     decimal: str | None
     encoding: str | None
     sheet: str | None
+    separator: str | None
+    header: int | str | None
 
 
 def check_keywords(given: Mapping[str, Any], known: Sequence[str]) -> None:
@@ -72,6 +79,8 @@ class ReadOptions:
     decimal: Any = None
     encoding: Any = None
     sheet: Any = None
+    separator: Any = None
+    header: Any = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
@@ -92,6 +101,7 @@ class ReadOptions:
             self.resample = thresholds.amount(self.resample, "resample")
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"--decimal {self.decimal}: expected . or ,")
+        self._check_dialect()
         pattern = self.date_format or ""
         if "%M" in pattern and "%H" not in pattern and "%I" not in pattern:
             raise OptionError(f"--date-format {pattern}: %M is the minute; the month is %m")
@@ -102,7 +112,9 @@ class ReadOptions:
             given = getattr(self, option)
             if isinstance(given, str | int | float):
                 cutoff(given, option)
-            elif isinstance(given, Iterator):  # it is read more than once
+            elif hasattr(given, "keys"):
+                setattr(self, option, dict(given.items()))
+            elif given is not None and np.iterable(given):
                 setattr(self, option, list(given))
 
     @property
@@ -122,11 +134,31 @@ class ReadOptions:
         return self.has_readings or self._given("item", "records", "lat") != []
 
     @property
+    def names_a_table(self) -> bool:
+        return self.names_a_layout or bool(self.intervals)
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.has_readings or self.lat is not None
+
+    @property
+    def headerless(self) -> bool:
+        return str(self.header).lower() == "none" and self.header is not None
+
+    @cached_property
+    def header_lines(self) -> tuple[int, int] | None:
+        """The line that names the columns, and the last one above the data."""
+        if self.header is None or self.headerless:
+            return None
+        first, last = (thresholds.whole(end, "header") for end in thresholds.ends(self.header, "header", single=True))
+        return first, max(first, last)
+
+    @property
     def names_columns(self) -> bool:
         clock = self.time is not None and not self.numbered
         return clock or self.names_a_layout or self._given("columns", "exclude") != []
 
-    @property
+    @cached_property
     def missing_numbers(self) -> list[float]:
         return [number for code in self.missing if (number := _number(code.replace(",", "."))) is not None]
 
@@ -153,6 +185,19 @@ class ReadOptions:
     def _given(self, *options: str) -> list[str]:
         return [name for name in options if getattr(self, name) is not None and getattr(self, name) is not False]
 
+    def _check_dialect(self) -> None:
+        if self.separator is not None:
+            self.separator = _SEPARATORS.get(str(self.separator).lower(), self.separator)
+            if self.separator not in _SEPARATORS.values():
+                raise OptionError(f"--separator {self.separator}: expected , ; | tab or space")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+                codecs.getincrementaldecoder(self.encoding)
+            except (LookupError, ValueError):
+                raise OptionError(f"--encoding {self.encoding}: there is no such encoding") from None
+        _ = self.header_lines
+
     def _check_combination(self) -> None:
         readings = ("above", "below", "bins")
         for option, others in {
@@ -161,7 +206,7 @@ class ReadOptions:
             "lat": ("item", *readings),
             "bins": ("above", "below"),
             "transaction": ("value", "resample"),
-            "item": ("columns", "exclude"),
+            "item": ("columns",) if self._given("value") else ("columns", "exclude"),
         }.items():
             if self._given(option) and self._given(*others):
                 raise OptionError(f"{flag(option)} can't be used with {flag(self._given(*others)[0])}")

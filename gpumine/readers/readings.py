@@ -1,16 +1,22 @@
 """From numeric readings to items: past a threshold, or in a quantile bin."""
 
-from collections.abc import Mapping
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpumine.assembly import Cells
+from gpumine.assembly import Cells, assemble
+from gpumine.clock import Stamps
+from gpumine.database import Database
+from gpumine.engine.memory import empty, reserve
 from gpumine.errors import OptionError, flag
+from gpumine.missing import Missing, gaps_of_long, gaps_of_series
 from gpumine.readers.matrices import true_cells
-from gpumine.readers.options import ReadOptions, cutoff
+from gpumine.readers.options import Cutoff, ReadOptions, cutoff
+from gpumine.readers.table import Table, tidy_names
 from gpumine.wording import listed
 
 _LEVELS = {
@@ -21,83 +27,160 @@ _LEVELS = {
 }
 
 
-class Readings(NamedTuple):
-    """A matrix of values with a row for each name or, given `series`, one value a row."""
+class WideReadings:
+    """A column for each series, and a row for each transaction. With `resample`, a step's rows are averaged."""
 
+    def __init__(self, table: Table, names: list[str], stamps: Stamps) -> None:
+        self._table, self.names = table, names
+        self._order = _time_order(stamps.ticks)
+        stamps = stamps[self._order]
+        self._starts = _run_starts(stamps.ticks) if table.options.resample else None
+        self.stamps = stamps if self._starts is None else stamps[self._starts]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for values in self._table.numbers(self.names):
+            yield values[self._order] if self._starts is None else _means(values[self._order], self._starts)
+
+    def database(self, options: ReadOptions) -> Database:
+        rows, width, gaps = len(self.stamps), len(self.names), []
+
+        def each_series() -> Iterator[tuple[int, np.ndarray]]:
+            for series, values in enumerate(self):
+                gaps.append(gaps_of_series(series, values))
+                yield series, values
+
+        if options.bins:
+            reserve(4 * rows * width)
+            bins, codes = _Bins(self.names, options.bins), empty(rows * width, np.int32)
+            for series, values in each_series():
+                codes[series::width] = bins.codes(series, values)
+            cells, levels = Cells(range(0, len(codes) + 1, width), codes, bins.names), bins.ranges
+        else:
+            passed = starmap(_Thresholds(options, self.names).passed, each_series())
+            cells, levels = true_cells(passed, rows, self.names), {}
+        database = assemble(self.stamps, cells, columnar=True, levels=levels)
+        return _with_missing(database, cells.names, options, np.concatenate(gaps))
+
+
+@dataclass
+class LongReadings:
+    """A reading on each row, in time order. `series` indexes `names`, and is -1 for none."""
+
+    stamps: Stamps
+    series: np.ndarray
     values: np.ndarray
     names: list[str]
-    series: np.ndarray | None = None
 
-    def by_series(self) -> list[Any]:
-        """Give the positions in `values.ravel()` of each series' readings."""
-        if self.series is None:
-            return [slice(at, at + self.values.shape[1]) for at in range(0, self.values.size, self.values.shape[1])]
+    @classmethod
+    def of(cls, table: Table, item: str, value: str, stamps: Stamps) -> "LongReadings":
+        (series, names), (values,) = table.labels(item), table.numbers([value])
+        if not table.options.resample:
+            order = _time_order(stamps.ticks)
+            return cls(stamps[order], series[order], values[order], names.to_pylist())
+        keys = np.unique(stamps.ticks, return_inverse=True)[1] * (len(names) + 1) + series + 1
+        order = np.argsort(keys, kind="stable")
+        starts = _run_starts(keys[order])
+        return cls(stamps[order[starts]], series[order[starts]], _means(values[order], starts), names.to_pylist())
+
+    def by_series(self) -> list[np.ndarray]:
+        """Give the rows of each series."""
         order = np.argsort(self.series, kind="stable")
         return np.split(order, np.searchsorted(self.series[order], np.arange(len(self.names))))[1:]
 
+    def database(self, options: ReadOptions) -> tuple[Database, int]:
+        """Also gives the number of readings that repeat an earlier one's series and time."""
+        names, levels = pa.array(self.names, pa.string()), {}
+        if options.bins:
+            bins, codes = _Bins(self.names, options.bins), np.full(len(self.values), -1, np.int32)
+            for series, rows in enumerate(self.by_series()):
+                codes[rows] = bins.codes(series, self.values[rows])
+            names, levels = bins.names, bins.ranges
+        else:
+            codes = self.series | self._passed(options).view(np.int8) - 1  # -1 where it fails
+        database = assemble(self.stamps, Cells(range(len(codes) + 1), codes, names), self.stamps.ticks, levels=levels)
+        gaps, repeats = gaps_of_long(self.stamps.ticks, self.series, self.values, len(self.names))
+        return _with_missing(database, names, options, gaps), repeats
 
-def averaged(readings: Readings, groups: np.ndarray) -> tuple[Readings, np.ndarray]:
-    """Average each series within groups of rows. Also gives a first row for each new one."""
-    values, names, series = readings
-    keys = groups if series is None else np.unique(groups, return_inverse=True)[1] * (len(names) + 1) + series + 1
-    order = np.argsort(keys, kind="stable")
-    starts = np.flatnonzero(np.concatenate([[True], np.diff(keys[order]) != 0]))
-    known = ~np.isnan(values[..., order])
-    present = np.where(known, values[..., order], 0)
+    def _passed(self, options: ReadOptions) -> np.ndarray:
+        thresholds = _Thresholds(options, self.names)
+        if thresholds.alike and self.names:
+            return thresholds.passed(0, self.values)
+        passed = np.zeros(len(self.values), bool)
+        for series, rows in enumerate(self.by_series()):
+            passed[rows] = thresholds.passed(series, self.values[rows])
+        return passed
+
+
+def _with_missing(database: Database, names: pa.Array, options: ReadOptions, gaps: np.ndarray) -> Database:
+    series_of = np.asarray(pc.index_in(database.names, names)) // (options.bins or 1)
+    return replace(database, missing=Missing(series_of, gaps))
+
+
+def _time_order(ticks: np.ndarray) -> slice | np.ndarray:
+    return slice(None) if (ticks[1:] >= ticks[:-1]).all() else np.argsort(ticks, kind="stable")
+
+
+def _run_starts(keys: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+
+
+def _means(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Average the readings from each start to the next."""
+    known = ~np.isnan(values)
+    present = values if known.all() else np.where(known, values, 0)
     with np.errstate(all="ignore"):
-        means = np.add.reduceat(present, starts, -1) / np.add.reduceat(known, starts, -1, np.int64)
+        means = np.add.reduceat(present, starts) / np.add.reduceat(known, starts, dtype=np.int64)
         # Twelve digits are kept, so that rounding in the sum can't carry a mean past a threshold.
-        scale = 10 ** (11 - np.floor(np.log10(np.maximum.reduceat(np.abs(present), starts, -1))).clip(-10, 11))
-        means = np.where(np.isfinite(means), np.round(means * scale) / scale, means)
-    return Readings(means, names, None if series is None else series[order[starts]]), order[starts]
+        scale = 10 ** (11 - np.floor(np.log10(np.maximum.reduceat(np.abs(present), starts))).clip(-10, 11))
+        return np.where(np.isfinite(means), np.round(means * scale) / scale, means)
 
 
-class Thresholds:
-    """`above` and `below` for each series. Percentiles need the `readings`."""
+class _Thresholds:
+    """`above` and `below` for each series. They are `alike` if one number serves all."""
 
-    def __init__(self, options: ReadOptions, names: list[str], readings: Readings | None = None) -> None:
+    def __init__(self, options: ReadOptions, names: list[str]) -> None:
         given = (("above", options.above, np.greater), ("below", options.below, np.less))
-        self._tests = [
-            (compare, _limits(value, option, names, readings)) for option, value, compare in given if value is not None
-        ]
+        self._tests = [(test, _cutoffs(value, option, names)) for option, value, test in given if value is not None]
+        self.alike = not options.has_percentiles and all(len(set(cutoffs)) == 1 for _, cutoffs in self._tests)
 
-    def passed(self, values: np.ndarray, series: np.ndarray | None = None) -> np.ndarray:
+    def passed(self, series: int, values: np.ndarray) -> np.ndarray:
         passes = []
-        for compare, limits in self._tests:
-            if len(limits) and (limits == limits[0]).all():
-                passes.append(compare(values, limits[0]))
-            else:
-                passes.append(compare(values, limits[:, None] if series is None else np.append(limits, np.nan)[series]))
-        return reduce(np.logical_and, passes)
+        for test, cutoffs in self._tests:
+            limit, percentile = cutoffs[series]
+            passes.append(test(values, _quantiles(_sorted(values), np.array([limit]), 100)[0] if percentile else limit))
+        return passes[0] if len(passes) == 1 else passes[0] & passes[1]
 
 
-def passing(readings: Readings, options: ReadOptions) -> Cells:
-    values, names, series = readings
-    passes = Thresholds(options, names, readings).passed(values, series)
-    if series is None:
-        return true_cells(passes.T, names)
-    codes = series | passes.view(np.int8) - 1  # -1 where it fails
-    return Cells(range(len(values) + 1), codes, pa.array(names, pa.string()))
-
-
-def _limits(given: Any, option: str, names: list[str], readings: Readings | None) -> np.ndarray:
-    if hasattr(given, "keys"):
-        by_name: Mapping[str, Any] = {str(name).strip().casefold(): value for name, value in given.items()}
+def _cutoffs(given: Cutoff, option: str, names: list[str]) -> list[tuple[float, bool]]:
+    if isinstance(given, Mapping):
+        by_name = {name.casefold(): value for name, value in zip(tidy_names(given), given.values(), strict=True)}
         if lacking := [name for name in names if name.casefold() not in by_name]:
             raise OptionError(f"{flag(option)} has no threshold for {listed(lacking)}; add one, or exclude them")
-        cutoffs = [cutoff(by_name[name.casefold()], option) for name in names]
-    elif isinstance(given, str) or not np.iterable(given):
-        cutoffs = [cutoff(given, option)] * len(names)
-    else:
-        cutoffs = [cutoff(value, option) for value in given]
-        if len(cutoffs) != len(names):
-            raise OptionError(f"{flag(option)} has {len(cutoffs)} thresholds for the columns {listed(names)}")
-    limits = np.array([number for number, _ in cutoffs])
-    if readings and any(percentile for _, percentile in cutoffs):
-        for index, places in enumerate(readings.by_series()):
-            if cutoffs[index][1]:
-                limits[index] = _quantiles(_sorted(readings.values.ravel()[places]), np.array([limits[index]]), 100)[0]
-    return limits
+        return [cutoff(by_name[name.casefold()], option) for name in names]
+    if not isinstance(given, list):
+        return [cutoff(given, option)] * len(names)
+    if len(given) != len(names):
+        raise OptionError(f"{flag(option)} has {len(given)} thresholds for the columns {listed(names)}")
+    return [cutoff(value, option) for value in given]
+
+
+class _Bins:
+    """The items `name=level`, and the lowest and highest reading of each. Ties go to the lower bin."""
+
+    def __init__(self, names: list[str], bins: int) -> None:
+        levels = _LEVELS.get(bins) or [f"q{level:0{len(str(bins))}}" for level in range(1, bins + 1)]
+        self._names = [f"{name}={level}" for name in names for level in levels]
+        self._bins, self.names = bins, pa.array(self._names, pa.string())
+        self.ranges: dict[str, tuple[float, float]] = {}
+
+    def codes(self, series: int, values: np.ndarray) -> np.ndarray:
+        known, first = _sorted(values), series * self._bins
+        edges = _quantiles(known, np.arange(1, self._bins), self._bins)
+        cuts = [0, *np.searchsorted(known, edges, "right"), len(known)]
+        for level in range(self._bins):
+            if cuts[level] < cuts[level + 1]:
+                self.ranges[self._names[first + level]] = float(known[cuts[level]]), float(known[cuts[level + 1] - 1])
+        return np.where(np.isnan(values), -1, first + np.searchsorted(edges, values))
 
 
 def _sorted(values: np.ndarray) -> np.ndarray:
@@ -115,23 +198,3 @@ def _quantiles(known: np.ndarray, parts: np.ndarray, whole: int) -> np.ndarray:
     low = known[index.astype(int)]
     between = (rest > 0) & (known[np.minimum(index.astype(int) + 1, len(known) - 1)] > low)
     return np.where(between, np.nextafter(low, np.inf), low)
-
-
-def binned(readings: Readings, bins: int) -> tuple[Cells, dict[str, tuple[float, float]]]:
-    """Give `name=level` items, and the lowest and highest reading of each. Ties go to the lower bin."""
-    levels = _LEVELS.get(bins) or [f"q{level:0{len(str(bins))}}" for level in range(1, bins + 1)]
-    names = [f"{name}={level}" for name in readings.names for level in levels]
-    flat = readings.values.ravel()
-    codes, ranges = np.full(len(flat), -1, np.int32), {}
-    for index, places in enumerate(readings.by_series()):
-        values = flat[places]
-        known = _sorted(values)
-        edges = _quantiles(known, np.arange(1, bins), bins)
-        codes[places] = np.where(np.isnan(values), -1, index * bins + np.searchsorted(edges, values))
-        cuts = [0, *np.searchsorted(known, edges, "right"), len(known)]
-        for level in range(bins):
-            if cuts[level] < cuts[level + 1]:
-                ranges[names[index * bins + level]] = float(known[cuts[level]]), float(known[cuts[level + 1] - 1])
-    width = len(readings.names) if readings.series is None else 1
-    by_row = codes.reshape(width, -1).T.ravel()
-    return Cells(range(0, len(codes) + 1, width), by_row, pa.array(names, pa.string())), ranges

@@ -1,6 +1,6 @@
 """Coarsening the clock."""
 
-import numpy as np
+from dataclasses import replace
 
 from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps
@@ -30,10 +30,7 @@ class Resampler:
         local = steps.start(index).refined(stamps.clock.digits).ticks
         if stamps.shifted is None:
             return Stamps(local, stamps.clock)
-        offsets = stamps.shifted - stamps.ticks
-        # The hour that daylight saving repeats is two hours, but its day is one day.
-        if steps.monthly or steps.size > 3600 * steps.clock.per_unit:
-            order = np.argsort(stamps.ticks, kind="stable")
-            known, first = np.unique(index[order], return_index=True)
-            offsets = offsets[order[first]][np.searchsorted(known, index)]
-        return Stamps(local - offsets, stamps.clock, local)
+        # The hour that daylight saving repeats is two hours, but its day is one day, as long as any other.
+        if steps.monthly or steps.size > 3600 * stamps.clock.per_unit:
+            return Stamps(local, replace(stamps.clock, calendar=True), local)
+        return Stamps(local - (stamps.shifted - stamps.ticks), stamps.clock, local)

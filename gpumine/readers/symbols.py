@@ -32,7 +32,11 @@ def _is_path(text: Any) -> bool:
     """A string is a path if there is such a file, or if it looks like one."""
     if not isinstance(text, str):
         return isinstance(text, os.PathLike)
-    return text == "-" or os.path.isfile(text) or bool(re.search(r"[/\\]|^sample:|\w\.[a-z]{2,7}$", text[-300:], re.I))
+    return (
+        text == "-"
+        or os.path.isfile(text)
+        or bool(re.search(r"[/\\]|^sample:|[\w*?\]]\.[a-z]\w{1,6}$", text[-300:], re.I))
+    )
 
 
 def read_symbols(symbols: Any) -> Database:

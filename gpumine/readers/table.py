@@ -1,49 +1,97 @@
 """Tables from any source behind one face: columns by name, as times, labels or numbers."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Protocol, Self
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.database import item_name
+from gpumine.database import canonical, canonical_names, item_name
+from gpumine.engine.memory import reserve
 from gpumine.errors import InputError, OptionError, flag
-from gpumine.readers.numbers import READY, NotANumber, Numbers, as_numbers
-from gpumine.readers.options import ReadOptions
+from gpumine.readers.numbers import NotANumber, as_floats, as_numbers
+from gpumine.readers.options import Names, ReadOptions
 from gpumine.readers.times import Where
 from gpumine.wording import closest, listed, quoted
+
+SAMPLE_ROWS = 100
+_CELLS_AT_ONCE = 1 << 23
+_WORKING_BYTES = 24  # for each row of a column that is being converted
+
+
+class Columns(Protocol):
+    """An Arrow table, or rows on a disk that give one for any of their columns."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def __len__(self) -> int: ...
+
+    def select(self, names: list[str]) -> pa.Table: ...
+
+    def slice(self, offset: int, length: int) -> Self: ...
+
+    def rename_columns(self, names: list[str]) -> Self: ...
 
 
 @dataclass
 class Sheet:
-    """The rows of one source. Its columns have the names that were asked for."""
+    """The rows of one source, or of one block of it."""
 
-    data: pa.Table
+    label: str
+    data: Columns
     where: Where
     decimal: str | None = None  # its decimal mark, where known
+    spreadsheet: bool = False
 
-    def select(self, rows: np.ndarray) -> "Sheet":
-        return Sheet(self.data.take(rows), lambda row: self.where(int(rows[row])), self.decimal)
+    @cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        schema = self.data.schema
+        return dict(zip(schema.names, schema.types, strict=True))
+
+    def read(self, names: list[str]) -> list[pa.ChunkedArray]:
+        """Give some columns. One that the sheet lacks is empty."""
+        present = [name for name in names if name in self.types]
+        columns = dict(zip(present, self.data.select(present).columns, strict=True))
+        return [columns[name] if name in columns else pa.chunked_array([pa.nulls(len(self.data))]) for name in names]
+
+    def part(self, start: int, stop: int) -> "Sheet":
+        where = self.where
+        return replace(self, data=self.data.slice(start, stop - start), where=lambda row: where(start + row))
+
+    def taken(self, rows: np.ndarray) -> "Sheet":
+        where = self.where
+        return replace(self, data=self.data.select(list(self.types)).take(rows), where=lambda row: where(rows[row]))
 
 
-class Source(Protocol):
+def on_line(label: str, first_line: int, row: int) -> str:
+    return f"{label}, line {first_line + row}"
+
+
+class Source(ABC):
     """A table that has been looked at but not yet loaded."""
 
     label: str
     names: list[str]
-    in_memory: bool  # a frame's rows are in order even with no clock
-    index: Sequence[str]  # columns that label the rows, and hold no items unless asked
-    note: str
+    in_memory = False  # a frame's rows are in order even with no clock
+    index: Sequence[str] = ()  # columns that label the rows, and hold no items unless asked
+    note = ""
 
+    @abstractmethod
     def sample(self, name: str) -> list[str]:
-        """Give a column's first few cells that aren't empty, as text."""
+        """Give a column's first cells that aren't empty, as text."""
 
-    def samples(self) -> Iterator[tuple[str, list[str]]]:
-        """Give each column's name and sample. Columns known to be numeric may give any number."""
+    @abstractmethod
+    def first_cells(self) -> Iterator[tuple[str, str]]:
+        """Give each column's name and the first of its sample. Columns known to be numeric may give any number."""
 
+    @abstractmethod
     def load(self, names: Sequence[str], textual: Collection[str], clock: str | None = None) -> Sheet:
         """Read some columns. In a file that has no types, those in `textual` stay as typed.
 
@@ -51,11 +99,11 @@ class Source(Protocol):
         """
 
 
-def tidy_names(names: Sequence[Any]) -> list[str]:
-    return [re.sub(r"\s+", " ", str(name)).strip() for name in names]
+def tidy_names(names: Iterable[object]) -> list[str]:
+    return [canonical(" ".join(str(name).split())) for name in names]
 
 
-def match_column(source: Source, name: Any) -> str | None:
+def match_column(source: Source, name: object) -> str | None:
     """Find a column as spelt or, failing that, in any letter case."""
     (wanted,) = tidy_names([name])
     found = [wanted] if wanted in source.names else [n for n in source.names if n.casefold() == wanted.casefold()]
@@ -64,7 +112,7 @@ def match_column(source: Source, name: Any) -> str | None:
     return found[0] if found else None
 
 
-def find_columns(source: Source, given: Any, option: str) -> list[str]:
+def find_columns(source: Source, given: Names | None, option: str) -> list[str]:
     """Resolve a name, a list of names, or names joined by commas."""
     if given is None:
         return []
@@ -92,9 +140,9 @@ def check_distinct(source: Source, names: Sequence[str]) -> None:
 class Table:
     """Several sheets, read as one."""
 
-    def __init__(self, sheets: list[Sheet], options: ReadOptions) -> None:
-        self.sheets, self._options = sheets, options
-        self._starts = np.cumsum([0] + [len(sheet.data) for sheet in sheets])
+    def __init__(self, sheets: Iterable[Sheet], options: ReadOptions) -> None:
+        self.sheets, self.options = [sheet for sheet in sheets if len(sheet.data)], options
+        self._starts = np.cumsum([0] + [len(sheet.data) for sheet in self.sheets])
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -106,62 +154,69 @@ class Table:
     def part(self, start: int, stop: int) -> "Table":
         spans = (
             (sheet, max(start - at, 0), min(stop - at, len(sheet.data)))
-            for sheet, at in zip(self.sheets, self._starts, strict=False)
+            for sheet, at in zip(self.sheets, self._starts.tolist(), strict=False)
         )
-        return Table([sheet.select(np.arange(a, b)) for sheet, a, b in spans if a < b], self._options)
+        return Table([sheet.part(a, b) for sheet, a, b in spans if a < b], self.options)
 
     def column(self, name: str) -> pa.ChunkedArray:
         """Give a column in its own type, or as text if the sheets disagree."""
-        columns = [sheet.data[name] for sheet in self.sheets]
-        if len({column.type for column in columns}) > 1:
-            columns = [column.cast(pa.string()) for column in columns]
-        return pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)
+        reserve(_WORKING_BYTES * len(self))
+        columns = [sheet.read([name])[0] for sheet in self.sheets]
+        kinds = {column.type for column in columns} - {pa.null()} or {pa.null()}
+        kind = kinds.pop() if len(kinds) == 1 else pa.string()
+        return pa.chunked_array([chunk for column in columns for chunk in column.cast(kind).chunks], kind)
 
     def labels(self, name: str) -> tuple[np.ndarray, pa.Array]:
         """Give a code for each cell and the text of each code. Missing cells have -1."""
         try:
-            return encode(self.column(name), self._options)
-        except pa.ArrowException:
-            raise InputError(
-                f"{self.where(0)}: the column {name!r} holds {self.column(name).type}, not names"
-            ) from None
+            return encode(self.column(name), self.options)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            kind = self.sheets[0].types.get(name)
+            raise InputError(f"{self.where(0)}: the column {name!r} holds {kind}, not names") from None
 
-    def numbers(self, names: list[str], optional: bool = False) -> Numbers:
-        """Give some columns as numbers. If they are `optional`, one that holds mostly text is left out."""
-        tables, left_out = [], set()
-        for sheet in self.sheets:
-            data = sheet.data.select(names)
-            for index, (name, kind) in enumerate(zip(names, data.schema.types, strict=True)):
-                if kind in READY:
-                    continue
-                try:
-                    data = data.set_column(index, name, as_numbers(data[index], sheet.decimal, self._options))
-                except NotANumber as fault:
-                    if not (fault.mostly and optional):
-                        cell = quoted(data[index][fault.row])
-                        raise InputError(f"{sheet.where(fault.row)}: {cell} in the column {name!r} {fault}") from None
-                    left_out.add(name)
-            tables.append(data)
-        kept = [name for name in names if name not in left_out]
-        return Numbers([data.select(kept) if left_out else data for data in tables], kept, self._options)
+    def numbers(self, names: list[str]) -> Iterator[np.ndarray]:
+        """Give each of some columns as floats, with NaN for missing cells. Only a few are held at a time."""
+        step = max(2, _CELLS_AT_ONCE // max(len(self), 1))
+        groups = (names[at : at + step] for at in range(0, len(names), step))
+        return chain.from_iterable(map(self._group_of_numbers, groups))
+
+    def _group_of_numbers(self, names: list[str]) -> Iterator[np.ndarray]:
+        reserve(_WORKING_BYTES * len(self))
+        read = [sheet.read(names) for sheet in self.sheets]
+        for name, columns in zip(names, zip(*read, strict=True), strict=True):
+            parts = [self._numbers(*each, name) for each in zip(self.sheets, columns, strict=True)]
+            yield as_floats([chunk for part in parts for chunk in part.chunks], self.options)
+
+    def _numbers(self, sheet: Sheet, column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+        try:
+            return as_numbers(column, sheet.decimal, self.options)
+        except NotANumber as fault:
+            cell = quoted(column[fault.row])
+            raise InputError(f"{sheet.where(fault.row)}: {cell} in the column {name!r} {fault}") from None
 
 
-def encode(column: Any, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
+def encode(column: pa.Array | pa.ChunkedArray, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:
     """Number the distinct cells of a column by their text, with -1 for missing ones."""
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
-    coded = pc.dictionary_encode(column)
+    coded = pc.dictionary_encode(column.storage if isinstance(column, pa.ExtensionArray) else column)
     values = coded.dictionary
-    text = values.cast(pa.string())
-    if pa.types.is_floating(values.type):  # ids that missing cells have turned into floats
-        spellings = zip(values.to_pylist(), text.to_pylist(), strict=True)
-        text = pa.array([item_name(value) if "e+" in (own or "") else own for value, own in spellings], pa.string())
-    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1"))
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(_as_text(values), r'^ +"(.*)" *$', r"\1"))
     missing = pc.or_kleene(pc.equal(text, ""), values.is_null(nan_is_null=True))
-    distinct = pc.dictionary_encode(options.without_missing(pc.if_else(missing, None, text)))
+    distinct = pc.dictionary_encode(options.without_missing(pc.if_else(missing, None, canonical_names(text))))
     indices = coded.indices.cast(pa.int32())
     codes = np.asarray(indices.fill_null(-1) if indices.null_count else indices)
     if len(distinct.dictionary) < len(values):
         codes = np.append(np.asarray(distinct.indices.fill_null(-1)), np.int32(-1))[codes]
     return codes, distinct.dictionary
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    if values.type == pa.binary(16):
+        return pa.array([str(UUID(bytes=value)) for value in values.to_pylist()], pa.string())
+    text = values.cast(pa.string())
+    if not pa.types.is_floating(values.type):
+        return text
+    spellings = zip(values.to_pylist(), text.to_pylist(), strict=True)  # ids that missing cells have turned into floats
+    return pa.array([item_name(value) if "e+" in (own or "") else own for value, own in spellings], pa.string())

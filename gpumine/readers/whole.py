@@ -1,23 +1,35 @@
 """`read`: all of some input as one Database."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Unpack
 
-import pyarrow as pa
-
 from gpumine.assembly import cells_in
-from gpumine.database import Database
-from gpumine.errors import InputError, OptionError
+from gpumine.database import Database, case_note
+from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.readers.baskets import BasketReader
-from gpumine.readers.delimited import DelimitedFile
-from gpumine.readers.files import File
+from gpumine.readers.files import is_file
+from gpumine.readers.frames import ARROW_FAULTS, event_column
 from gpumine.readers.intervals import COLUMNS, Intervals, read_intervals
 from gpumine.readers.layouts import TableReader
+from gpumine.readers.lines import Block
 from gpumine.readers.matrices import read_matrix
 from gpumine.readers.memory import python_rows
 from gpumine.readers.options import ReadKeywords, ReadOptions
 from gpumine.readers.resampling import Resampler
-from gpumine.readers.sources import check_no_columns, is_matrix, is_plt, open_source, python_rows_in, sources_in
-from gpumine.readers.table import Source
+from gpumine.readers.sources import (
+    check_no_columns,
+    is_matrix,
+    is_plt,
+    label_of_all,
+    parts_of,
+    python_rows_in,
+    sources_in,
+    tables_of,
+)
+from gpumine.readers.stored import Spool
+from gpumine.readers.table import Source, Table
 from gpumine.readers.times import TimeParser
 from gpumine.readers.tracks import PLT_OPTIONS
 
@@ -32,34 +44,87 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
     if isinstance(source, Database | Intervals) or is_matrix(source):
         return read_loaded(source, ReadOptions.of(options))
     sources = sources_in(source)
-    if sources is None:
-        return _read_python(source, ReadOptions.of(options))
+    chosen = options_for(sources, options)
+    with reading_faults(sources):
+        loaded = _read_python(source, chosen) if sources is None else _read_sources(sources, chosen)
+    loaded.notes.extend(case_note(loaded.names))
+    return loaded
+
+
+def options_for(sources: list[object] | None, options: Mapping[str, object]) -> ReadOptions:
+    """Add the options that some sources imply."""
     given = {name: value for name, value in options.items() if value is not None}
-    chosen, notes = ReadOptions.of(PLT_OPTIONS | given if all(map(is_plt, sources)) else options), list[str]()
-    opened = [open_source(each, chosen, notes) for each in sources]
-    texts = [each for each in opened if isinstance(each, File)]
-    if len(texts) == len(opened) and not (chosen.names_a_layout or chosen.intervals):
-        baskets = BasketReader(chosen, notes).read(texts)
-        if baskets is None:
-            raise InputError(f"{opened[0].label} is empty")
-        return Resampler(chosen.resample).pooled(baskets.stamps, baskets.cells, notes)
-    names = COLUMNS if chosen.intervals else None
-    tables = [DelimitedFile(each, chosen, names) if isinstance(each, File) else each for each in opened]
-    if chosen.intervals:
-        return read_intervals(tables, chosen, notes)
-    return _read_tables(tables, chosen, notes)
+    if sources and all(map(is_plt, sources)):
+        return ReadOptions.of(PLT_OPTIONS | given)
+    if sources and (column := event_column(sources[0])) and not ReadOptions.of(given).names_a_layout:
+        return ReadOptions.of(given | {"item": column})
+    return ReadOptions.of(options)
 
 
-def _read_tables(tables: list[Source], options: ReadOptions, notes: list[str]) -> Database:
-    reader = TableReader(tables, options, notes)
-    table = reader.load(tables)
-    if not len(table):
-        raise InputError(f"{tables[0].label} has no rows")
+@contextmanager
+def reading_faults(sources: list[object] | None) -> Iterator[None]:
+    label = label_of_all(sources)
     try:
+        yield
+    except MemoryError:
+        raise LimitError(
+            f"there isn't enough memory to read {label}; free some, raise its limit, or read fewer rows or --columns"
+        ) from None
+    except ARROW_FAULTS as error:
+        raise InputError(f"{label} has a column of a type that can't be used: {error}") from None
+
+
+def _read_sources(sources: list[object], options: ReadOptions) -> Database | Intervals:
+    label = label_of_all(sources)
+    if options.intervals:
+        return read_intervals(
+            (table for each in sources for table in tables_of(each, options, COLUMNS)), label, options
+        )
+    if not options.names_a_table and is_file(sources[0]):
+        parts = chain.from_iterable(parts_of(each, options) for each in sources)
+        first = next(parts, None)
+        if not isinstance(first, Source):
+            return _read_baskets(chain([first] if first else [], parts), label, options)
+        tables = (_typed(part, first.label) for part in chain([first], parts))
+    else:
+        tables = (table for each in sources for table in tables_of(each, options))
+    with Spool() as spool:
+        reader, table = load_tables(tables, spool, options)
         stamps = reader.stamps(table)
         return reader.database(table, stamps, reader.groups(table, stamps))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-        raise InputError(f"{tables[0].label} has a column of a type that can't be used: {error}") from None
+
+
+def _typed(part: Block | Source, label: str) -> Source:
+    if isinstance(part, Block):
+        raise InputError(f"{part.label} is text, unlike {label}; say what the items are, as with --item or --above")
+    return part
+
+
+def _read_baskets(parts: Iterable[Block | Source], label: str, options: ReadOptions) -> Database:
+    def text(part: Block | Source) -> Block:
+        if isinstance(part, Source):
+            raise InputError(
+                f"{part.label} is a table, unlike {label}; say what the items are, as with --item or --above"
+            )
+        return part
+
+    notes = list[str]()
+    baskets = BasketReader(options, notes).read(map(text, parts))
+    if baskets is None:
+        raise InputError(f"{label} is empty")
+    return Resampler(options.resample).pooled(baskets.stamps, baskets.cells, notes)
+
+
+def load_tables(tables: Iterable[Source], spool: Spool, options: ReadOptions) -> tuple[TableReader, Table]:
+    reader, sheets = None, []
+    for source in tables:
+        reader = reader or TableReader(source, options, [])
+        sheet = reader.columns.load(source)
+        sheets.append(sheet if source.in_memory else spool.keep(sheet))
+    table = Table(sheets, options)
+    if reader is None or not len(table):
+        raise InputError(f"{sheets[0].label if sheets else 'the input'} has no rows")
+    return reader, table
 
 
 def read_loaded(source: Any, options: ReadOptions) -> Any:

@@ -61,7 +61,11 @@ def _squares(boxes: list[tuple[float, float, float, float]], shares: list[float]
 def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -> None:
     def box(cell: str) -> tuple[float, float, float, float]:
         south, west, north, east = grid.bounds(cell)
-        return west, south, east - west, north - south
+        return west + 360 * (west < grid.west), south, east - west, north - south  # on past the antimeridian
+
+    def centre(cell: str) -> tuple[float, float]:
+        left, bottom, width, height = box(cell)
+        return bottom + height / 2, left + width / 2
 
     grid, best = database.grid, dict[str, float]()
     for (_, cell), share in shares.items():
@@ -72,13 +76,13 @@ def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -
     cell = next(iter(best))
     axes.annotate(
         cell,
-        grid.centre(cell)[::-1],
+        centre(cell)[::-1],
         (25, 20),
         textcoords="offset points",
         fontsize=8.5,
         arrowprops={"arrowstyle": "-"},
     )
-    points = np.array([grid.centre(cell) for cell in best])
+    points = np.array([centre(cell) for cell in best])
     reach = 0.7 * np.ptp(points, axis=0).max() + 3 * max(box(cell)[2:]) or 0.01
     north, east = (points.min(axis=0) + points.max(axis=0)) / 2
     axes.set(xlim=(east - reach, east + reach), ylim=(north - reach, north + reach))
