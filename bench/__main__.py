@@ -2,14 +2,36 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import ceiling, cycles, everything, files, gpu, periodic, scale, seasonal, stream, stress, transitional
+from bench import (
+    ceiling,
+    cycles,
+    everything,
+    files,
+    gpu,
+    periodic,
+    rhythms,
+    scale,
+    seasonal,
+    stream,
+    stress,
+    transitional,
+)
 from gpumine.experiments.host import processor, versions
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(periodic.pami, periodic.pyfim, periodic.condensed, periodic.engine, ceiling.ceiling),
-        *(files.reading, files.city_memory, files.writing, files.startup, stream.stream, cycles.cycles, cycles.periods),
+        *(
+            files.reading,
+            files.city_memory,
+            files.writing,
+            files.startup,
+            stream.stream,
+            cycles.cycles,
+            cycles.periods,
+            rhythms.rhythms,
+        ),
         *(seasonal.seasonal, seasonal.grid, seasonal.granules, transitional.transitional),
         *(scale.cluster, scale.growth, everything.everything, stress.stress, gpu.gpu),
     )

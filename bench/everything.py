@@ -48,7 +48,7 @@ def _jobs(data, scratch):
             {"window": 20000, "batch": 1000, "period": 500, "min_ps": 10, "changes": True},
             "csv",
         ),
-        ("fruithut", fruit, "transitional", {"min_support": "0.01%", "min_change": "50%"}, "csv"),
+        ("fruithut", fruit, "transitional", {"min_support": "0.01%", "min_change": "50%", "method": "tp-mine"}, "csv"),
         ("Beijing, long readings", beijing, "periodic", {"period": "1h", "min_ps": 100}, "csv"),
         ("Beijing, long readings", beijing, "periods", {}, "csv"),
         (
@@ -86,7 +86,13 @@ def _jobs(data, scratch):
             "parquet",
         ),
         ("a million baskets", million, "periodic", {"period": 1500, "min_ps": "0.02%"}, "csv"),
-        ("a million baskets", million, "transitional", {"min_support": "0.1%", "min_change": "50%"}, "csv"),
+        (
+            "a million baskets",
+            million,
+            "transitional",
+            {"min_support": "0.1%", "min_change": "50%", "method": "tp-mine"},
+            "csv",
+        ),
         ("a million baskets", million, "cycles", {"period": "2:2000", "min_support": "80%"}, "csv"),
         ("1,414 sensors", (scratch / "wide.csv", {"above": 75}), "periodic", {"period": 3, "min_ps": "10%"}, "parquet"),
         (

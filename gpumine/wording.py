@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # in English, whatever the locale
+DAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 //
 // A level is a list of entries in families. A family is the children of one itemset, whose bitmap
 // is stored. Each entry of the batch is a node, and its candidates are its siblings.
-#include "milestones.cuh"
+#include "screen.cuh"
 
 const int ALL = 0, CLOSED = 1, MAXIMAL = 2, UNLIMITED = 0x7fffffff, TALLIED = 32;
 const int PAIRS = 4;  // 16-byte loads that one lane makes of a bitmap
@@ -41,7 +41,8 @@ struct Arguments {
 
     const int* upto;
     const int* least;
-    i64 rows, first, last, numerator, denominator, either_side;
+    i64 rows, first, last, numerator, denominator, unobserved, lengths;
+    const i64* statistics;
 
     const Entry* entries;
     const Family* families;
@@ -203,8 +204,14 @@ extern "C" __global__ void scan_milestones(const Arguments a) {
     if (index >= a.nodes) return;
     Node node(a, index);
     if (!node.live || (a.heads && !a.verdicts[index].marks)) return;
-    Shift shift{a.upto, a.least, a.rows, a.first, a.last, a.numerator, a.denominator, a.either_side != 0};
+    i64 statistic = a.lengths ? a.statistics[min(node.family.required + 1ll, a.lengths - 1)] : 0;
+    Shift shift{a.upto, a.least, a.rows, a.first, a.last, a.numerator, a.denominator, statistic, a.unobserved};
     Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
+    if (a.lengths) {
+        int verdict = screen(shift, bitmap, a.words, node.entry.support);
+        if (lane_index() == 0) a.marks[index] = verdict;
+        return;
+    }
     Head* heads = a.heads ? a.heads + a.verdicts[index].head : nullptr;
     int marks = find_milestones(shift, bitmap, a.words, node.entry.support, [&](i64 mark, i64 count, i64 upto) {
         if (heads) heads[mark].score = (int)count, heads[mark].mark = (int)upto;

@@ -6,8 +6,19 @@
 struct Shift {
     const int* upto;
     const int* least;
-    i64 rows, first, last, numerator, denominator;
-    bool either_side;
+    i64 rows, first, last, numerator, denominator, statistic, unobserved;
+};
+
+// One lane's words of a bitmap, and the occurrences before them. The whole warp must make one.
+struct LaneWords {
+    i64 start, stop, earlier;
+
+    __device__ LaneWords(const Conjunction& bitmap, i64 words) {
+        i64 each = (words + 31) / 32, own = 0;
+        start = min(words, lane_index() * each), stop = min(words, start + each);
+        for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
+        earlier = running_sum(own) - own;
+    }
 };
 
 struct Fraction {
@@ -34,12 +45,12 @@ struct Stretch {
 
     __device__ bool supported(i64 most, i64 early, i64 fewest, i64 late) const {
         bool before = most >= shift.least[early], after = support - fewest >= shift.least[shift.rows - late];
-        return shift.either_side ? (rising ? after : before) : before && after;
+        return before && after;
     }
 
     // A superset has no more on its higher side, and needs min_support on its lower one.
     __device__ bool room_for_superset(i64 count, i64 through, i64 early, i64 late) const {
-        u64 size = shift.rows, lower = shift.either_side ? 0 : max(0, shift.least[size] - 1);
+        u64 size = shift.rows, lower = max(0, shift.least[size] - 1);
         Fraction least = rising ? Fraction{lower * (size - late), (support - count - 1) * size}
                                 : Fraction{lower * early, through * size};
         return compare(least, Fraction{(u64)shift.numerator, (u64)shift.denominator}) <= 0;
@@ -89,9 +100,8 @@ struct Stretch {
 // The count is -1 if no larger itemset can have a milestone either.
 template <class Found>
 __device__ int find_milestones(const Shift& shift, const Conjunction& bitmap, i64 words, i64 support, Found found) {
-    i64 each = (words + 31) / 32, start = min(words, lane_index() * each), stop = min(words, start + each), own = 0;
-    for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
-    Stretch stretch{shift, bitmap, start, stop, running_sum(own) - own, support, true};
+    LaneWords own(bitmap, words);
+    Stretch stretch{shift, bitmap, own.start, own.stop, own.earlier, support, true};
     int total = 0;
     bool supported = false;
     for (int direction = 0; direction < 2; direction++) {

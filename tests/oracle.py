@@ -1,8 +1,11 @@
 """The definitions, computed in the slowest and most obvious way. A database is (time, items) pairs."""
 
+from collections import Counter
 from fractions import Fraction
-from itertools import combinations, pairwise
-from math import ceil
+from itertools import accumulate, combinations, pairwise
+from math import ceil, comb, floor, log, sqrt
+
+from scipy import stats
 
 
 def subsets(items, longest=None):
@@ -71,7 +74,7 @@ def cycles(steps, period, min_support, maximal=False, max_length=None):
     return [(period, [at for at, _ in s], [item for _, item in s], passing[s], count) for s in kept]
 
 
-def transitional(db, min_support, min_change, low, high, either_side=False, max_length=None):
+def transitional(db, min_support, min_change, low, high, max_length=None):
     found, times = [], [time for time, _ in db]
     up_to = {time: sum(other <= time for other in times) for time in set(times)}
     for itemset, rows in holders(db, max_length).items():
@@ -81,13 +84,81 @@ def transitional(db, min_support, min_change, low, high, either_side=False, max_
             position = Fraction(up_to[time], len(db))
             if low <= position <= high and position < 1:
                 sides = Fraction(before, up_to[time]), Fraction(len(rows) - before, len(db) - up_to[time])
-                if (max if either_side else min)(sides) >= min_support:
+                if min(sides) >= min_support:
                     milestones.append((time, position, (sides[1] - sides[0]) / max(sides), *sides))
         for direction, sign in (("up", 1), ("down", -1)):
             best = max((sign * each[2] for each in milestones), default=0)
             found += [(list(itemset), direction, *m) for m in milestones if sign * m[2] == best >= min_change]
     found.sort(key=lambda row: (-abs(row[4]), len(row[0]), row[0], row[2]))
     return [(*row[:3], *map(float, row[3:])) for row in found]
+
+
+def _change(marks, cut, items):
+    """Test one cut. `marks` has True or False for each row that counts, and None for the others."""
+    sides = [marks[:cut], marks[cut:]]
+    counts = [(side.count(True), len(side) - side.count(None)) for side in sides]
+    if not all(rows for _, rows in counts):
+        return 0, 1, None
+    shares = [Fraction(*each) for each in counts]
+    statistic = 2 * (sum(_likelihood(*each) for each in counts) - _likelihood(*map(sum, zip(*counts, strict=True))))
+    dispersion, freedom = 1, 0
+    for side, share in zip(sides, shares, strict=True):
+        if 0 < share < 1:
+            blocks = [side[len(side) * at // 16 : len(side) * (at + 1) // 16] for at in range(16)]
+            blocks = [(block.count(True), rows) for block in blocks if (rows := len(block) - block.count(None))]
+            residuals = [(held - share * rows) / sqrt(share * (1 - share) * rows) for held, rows in blocks]
+            squares = sum(each**2 for each in residuals)
+            alike = min(
+                max(sum(a * b for a, b in pairwise(residuals)) / (squares or 1) * (1 + 4 / len(blocks)), 0), 0.9
+            )
+            dispersion = max(dispersion, squares / max(len(blocks) - 1, 1) * (1 + alike) / (1 - alike))
+            freedom += len(blocks) - 1
+    freedom = freedom or min(counts[0][1] + counts[1][1], 32) - 2
+    return statistic, stats.f.sf(statistic / dispersion, 1, freedom) * items if freedom > 0 else 1, shares
+
+
+def _likelihood(held, rows):
+    return sum(count * log(count / rows) for count in (held, rows - held) if count)
+
+
+def likelihood(db, min_support, min_change, low, high, max_length=3, absent=None):
+    """`absent` has, for each row, the items whose series has no reading there. Maps itemsets to their rows."""
+    size, absent, found = len(db), absent or [()] * len(db), {}
+    first, last = max(1, ceil(low * size)), min(size - 1, floor(high * size))
+    cuts = [cut for cut in range(first, last + 1) if db[cut - 1][0] != db[cut][0]]
+    supports = Counter(item for _, items in db for item in items)
+    unobserved = sum(sorted((sum(item in row for row in absent) for item in supports), reverse=True)[:max_length])
+    frequent = sum(count >= min_support * max(1, min(first, size - last) - unobserved) for count in supports.values())
+    for itemset in holders(db, max_length) if cuts else ():
+        trials = 32 * 2 ** len(itemset) * comb(max(frequent, len(itemset)), len(itemset))
+
+        def marks(subset, itemset=itemset):
+            counted = (
+                set(subset) <= set(items) and not set(itemset) & set(gone)
+                for (_, items), gone in zip(db, absent, strict=True)
+            )
+            return [
+                set(itemset) <= set(items) if counts else None for (_, items), counts in zip(db, counted, strict=True)
+            ]
+
+        own = marks(())
+        held, rows = (
+            list(accumulate(each)) for each in ((mark is True for mark in own), (mark is not None for mark in own))
+        )
+        cut = max(
+            cuts,
+            key=lambda c: round(
+                _likelihood(held[c - 1], rows[c - 1]) + _likelihood(held[-1] - held[c - 1], rows[-1] - rows[c - 1]), 8
+            ),
+        )
+        subsets = combinations(itemset, len(itemset) - 1) if len(itemset) > 1 else ()
+        tests = [_change(each, cut, trials) for each in (own, *map(marks, subsets))]
+        if all(p <= 0.05 and min(shares) <= (1 - min_change) * max(shares) for _, p, shares in tests):
+            _, p_value, (before, after) = tests[0]
+            if max(before, after) >= min_support:
+                measures = Fraction(cut, size), (after - before) / max(before, after), before, after
+                found[itemset] = ("up" if after > before else "down", db[cut][0], *map(float, measures), p_value)
+    return found
 
 
 def relation(a, b, epsilon, min_overlap):

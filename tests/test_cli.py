@@ -131,5 +131,7 @@ def test_the_first_run_says_that_it_is_compiling(tmp_path):
 def test_a_terminal_gets_nanoseconds(tmp_path):
     ours, theirs = pty.openpty()
     path = write(tmp_path, "".join(f"2024-01-01T00:00:00.00000000{t}\t{'ab'[t > 4]}\n" for t in range(1, 9)))
-    done = command("transitional", path, "--min-support", "20%", "--min-change", "75%", "-q", stdout=theirs)
+    done = command(
+        "transitional", path, "--min-support", "20%", "--min-change", "75%", "--method", "tp-mine", "-q", stdout=theirs
+    )
     assert done.returncode == 0 and "00:00:00.000000005" in os.read(ours, 1 << 16).decode()

@@ -52,7 +52,8 @@ def test_the_other_miners(client):
         (gpumine.cycles, weather, {"period": "2:400", "min_support": "80%"}),
         (gpumine.cycles, weather, {"period": 7, "min_support": "20%"}),
         (gpumine.periods, weather, {}),
-        (gpumine.transitional, MATRIX, {"min_support": "20%", "min_change": "20%"}),
+        (gpumine.transitional, MATRIX, {"min_support": "20%", "min_change": "20%", "method": "tp-mine"}),
+        (gpumine.transitional, "sample:baskets", {"min_support": "2%", "min_change": "20%"}),
     ):
         remote = miner(data, client=client, **options)
         assert rows(remote) == rows(miner(data, **options)) != []

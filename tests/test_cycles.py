@@ -1,11 +1,12 @@
 from collections import Counter
+from datetime import timedelta
 from fractions import Fraction
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from support import EXAMPLES, rows, write
+from support import CASES, EXAMPLES, rows, write
 
 import gpumine
 
@@ -85,13 +86,13 @@ def test_the_clock_survives_daylight_saving():
 def test_months():
     months = pd.date_range("2020-03-01", periods=48, freq="MS")
     found = gpumine.cycles(pd.DataFrame({"sale": months.month == 12}, months), period="1y", min_support=4)
-    assert (rows(found), found.shown()[0][0]["cycle"]) == ([(12, [9], ["sale"], 4, 4)], "Dec sale")
+    assert (rows(found), found.shown()[0][0]["cycle"]) == ([(12, [9], ["sale"], 4, 4, ["Dec"])], "Dec sale")
 
 
 def test_with_no_period_the_best_is_taken():
     found = gpumine.cycles("abcde" * 30, min_support="90%")
     assert list(spelt(found)) == ["abcde"]
-    assert "best from `periods`: 5" in found.summary
+    assert "clearest from `periods`: 5" in found.summary
 
 
 def test_tracks(tmp_path):
@@ -106,7 +107,7 @@ def test_tracks(tmp_path):
     table = pd.DataFrame(points, columns=["north", "east", "date", "time"])
     for db in (gpumine.read(tmp_path, grid=10), gpumine.read(table, lat="north", lon="east", grid=10)):
         assert rows(gpumine.cycles(db, period="1d", min_support=10)) == [
-            (24, [0, 9, 23], ["r0c0", "r9c9", "r9c9"], 10, 10)
+            (24, [0, 9, 23], ["r0c0", "r9c9", "r9c9"], 10, 10, ["00:00", "09:00", "23:00"])
         ]
         assert db.grid.centre("r9c9") == pytest.approx((40.095, 116.19))
     with pytest.raises(gpumine.InputError, match=r"row 1.*isn't a latitude"):
@@ -127,3 +128,47 @@ def test_tracks(tmp_path):
 def test_messages_say_what_to_give(data, options, message):
     with pytest.raises(gpumine.GpumineError, match=message):
         gpumine.cycles(data, min_support=2, **options)
+
+
+def test_days_start_at_midnight_and_weeks_on_monday(backend):
+    hours = pd.date_range("2024-01-03 09:00", periods=24 * 30, freq="h")
+    db = gpumine.read(
+        pd.DataFrame({"brunch": (hours.weekday == 5) & (hours.hour == 11), "open": hours.hour == 9}, hours)
+    )
+    options = {"min_support": "100%", "max_length": 1, **backend}
+    assert rows(gpumine.cycles(db, period="1d", **options)) == [(24, [9], ["open"], 29, 29, ["09:00"])]
+    assert (168, [131], ["brunch"], 3, 3, ["Sat 11:00"]) in rows(gpumine.cycles(db, period="1w", **options))
+    each = [
+        row
+        for period in range(20, 171)
+        for row in rows(gpumine.cycles(db, period=period, **options | {"device": "cpu"}))
+    ]
+    assert sorted(rows(gpumine.cycles(db, period="20:170", **options))) == sorted(each)
+    assert gpumine.cycles(db, period="20:170", count=True, **options) == len(each)
+
+
+def test_a_timedelta_means_what_its_string_does():
+    db = gpumine.read("sample:air", above=75)
+    assert rows(gpumine.cycles(db, period=timedelta(days=1), min_support="50%")) == rows(
+        gpumine.cycles(db, period="1d", min_support="50%")
+    )
+
+
+@pytest.mark.parametrize("options", [{"period": 6}, {"period": 6, "all": True}, {"period": "2:9", "max_length": 2}])
+def test_top(backend, options):
+    symbols = np.random.default_rng(0).choice(3, 300, p=[0.6, 0.3, 0.1])
+    everything = rows(gpumine.cycles(symbols, min_support=5, **options, device="cpu"))
+    assert rows(gpumine.cycles(symbols, min_support=5, top=25, **options, **backend)) == everything[:25]
+
+
+def test_no_chance_period_is_mined():
+    found = gpumine.cycles(np.random.default_rng(0).integers(0, 4, 500), min_support=2)
+    assert not found and "no period stands out" in found.summary
+
+
+def test_a_cell_is_drawn_at_its_own_share():
+    found = gpumine.cycles(
+        gpumine.read(CASES / "coffee_cake.csv", item="item"), step="1h", period="1d", min_support="40%"
+    )
+    coffee, cake = found.plot().axes[0].collections[0].get_array()
+    assert coffee == 1 > cake

@@ -93,13 +93,17 @@ def test_files(data, options):
         for mine in (
             lambda: gpumine.periodic(db, period="50%", min_ps=1),
             lambda: gpumine.transitional(db, min_support="1%", min_change="1%"),
+            lambda: gpumine.transitional(db, min_support="1%", min_change="1%", method="tp-mine"),
             lambda: gpumine.cycles(db, min_support=2),
+            lambda: gpumine.seasonal(db, every="1w", top=3),
             lambda: gpumine.seasonal(
                 db, granule="1y" if "-" in str(db) else 2, max_period=1, min_density=1, min_seasons=1, distance="0:9"
             ),
         ):
             with contextlib.suppress(gpumine.GpumineError):
                 assert repr(found := mine()) and found.summary
+    with contextlib.suppress(gpumine.GpumineError):
+        assert repr(gpumine.periods(io.BytesIO(data), top=3))
     with contextlib.suppress(gpumine.GpumineError):
         assert all(
             each.last_row for each in gpumine.stream(io.BytesIO(data), window=2, period="50%", min_ps=1, **options)

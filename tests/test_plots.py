@@ -67,7 +67,7 @@ def test_every_kind_of_result(tmp_path):
             "2020",
         ),
         (
-            gpumine.transitional("sample:baskets", min_support="2%", min_change="60%", either_side=True).plot(),
+            gpumine.transitional("sample:baskets", min_support="2%", min_change="60%").plot(),
             "Iced tea",
         ),
         (Sweep(runs, ["min_ps", "threads"]).plot(), "threads=2"),

@@ -5,7 +5,7 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from support import EXAMPLES, rows, write
+from support import CASES, EXAMPLES, rows, write
 
 import gpumine
 
@@ -15,7 +15,7 @@ LAX = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:99"}
 def patterns(result):
     found = {
         (tuple(e), tuple(r)): (n, [(s["first"], s["last"], s["granules"]) for s in seasons])
-        for e, r, n, seasons in rows(result)
+        for e, r, n, seasons, *_ in rows(result)
     }
     assert len(found) == len(result)
     return found
@@ -172,3 +172,42 @@ def test_unix_seconds(tmp_path):
     assert next(iter(found))["seasons"][0]["start"] == datetime(2023, 11, 14, 22, 13, 20)
     with pytest.raises(gpumine.InputError, match="give --intervals"):
         gpumine.seasonal(path, granule=60, **LAX)
+
+
+def test_every_supplies_the_thresholds(backend):
+    db = gpumine.read(CASES / "october_to_march.csv", above=0)
+    found = gpumine.seasonal(db, every="1y", **backend)
+    assert [(row["events"], row["when"], len(row["seasons"])) for row in found] == [(["smog"], "Oct–Mar", 5)]
+    assert "max_period 37, min_density 16, min_seasons 3, distance 61:365" in found.summary
+    trimmed = gpumine.seasonal(db, every="1y", distance="250:400", **backend)
+    assert [row["when"] for row in trimmed] == ["Oct–Mar"] and "distance 250:400" in trimmed.summary
+
+
+def test_confined_patterns_come_first():
+    hours, random = pd.date_range("2024-01-01", periods=24 * 70, freq="h"), np.random.default_rng(0)
+    flags = {
+        "rush": hours.hour.isin([7, 8, 17]),
+        "weekend": hours.weekday > 4,
+        "noise": random.random(len(hours)) < 0.1,
+    }
+    db = gpumine.read(pd.DataFrame(flags, hours))
+    for every, event, when in (("1w", "weekend", "Sat–Sun"), ("1d", "rush", "07:00–09:00, 17:00–18:00")):
+        everything = gpumine.seasonal(db, every=every)
+        assert [(row["events"], row["when"]) for row in gpumine.seasonal(db, every=every, top=1)] == [([event], when)]
+        with_noise = [row for row in everything if "noise" in row["events"]]
+        assert list(gpumine.seasonal(db, every=every, containing="noise")) == with_noise
+        assert gpumine.seasonal(db, every=every, containing="noise", count=True) == len(with_noise)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ("sample:baskets", {}, "give --every"),
+        ("sample:baskets", {"every": "3d"}, "expected 1y, 1w or 1d"),
+        ("sample:baskets", {"every": "1w", "containing": "Cofee"}, "did you mean 'Coffee'"),
+        ([(1, ["a"]), (2, ["a"])], {"every": "1y"}, "needs date-times"),
+    ],
+)
+def test_every_and_containing_are_checked(data, options, message):
+    with pytest.raises(gpumine.OptionError, match=message):
+        gpumine.seasonal(data, **options)

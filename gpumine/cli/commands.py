@@ -122,7 +122,7 @@ _command(
 _command(
     "periods",
     "Score every period, to find the data's rhythm.",
-    "sample:air --bins 3 --top 5",
+    "sample:air",
     _mine,
     options.PERIODS,
     *_MINER,
@@ -138,7 +138,7 @@ _command(
 _command(
     "seasonal",
     "Find arrangements of events that return season after season.",
-    "sample:weather --bins 3 --granule 1w --max-period 2 --min-density 6 --min-seasons 5 --distance 30:50",
+    "sample:weather --bins 3 --every 1y --top 10",
     _mine,
     options.SEASONAL,
     *_MINER,
@@ -146,7 +146,7 @@ _command(
 _command(
     "transitional",
     "Find itemsets whose frequency changed, and when.",
-    "sample:baskets --min-support 2% --min-change 60% --either-side",
+    "sample:baskets --min-support 2% --min-change 60%",
     _mine,
     options.TRANSITIONAL,
     *_MINER,

@@ -93,7 +93,7 @@ CLUSTER = [option("scheduler", "ADDRESS", "Run on the workers of this Dask sched
 
 _TOP = option("top", "K", "Keep the K strongest rows.")
 _MAX_LENGTH = option("max_length", "N", "Keep patterns of at most N items.")
-_STEP = option("step", "STEP", "The length of a step; by default, the greatest common divisor of the gaps.")
+_STEP = option("step", "STEP", "The length of a step; by default, the clock's own.")
 
 PERIODIC = [
     option("period", "GAP", "The longest gap that is periodic: a number, a duration (2h) or a share of the span."),
@@ -116,14 +116,16 @@ STREAM = [
     *PERIODIC,
 ]
 CYCLES = [
-    option("period", "P|A:B", "The period or a range of them, in steps or as durations; by default, the clearest."),
+    option("period", "P|A:B", "The period or a range of them, in steps or as durations; by default, a clear one."),
     option("min_support", "N", "The fewest segments that hold a cycle: a count or a percentage."),
     _STEP,
     option("all", None, "Report every cycle, not only the maximal ones."),
     option("max_length", "N", "Report every cycle of at most N cells (1 over a range of periods)."),
+    _TOP,
 ]
 PERIODS = [option("period", "A:B", "The periods to score; by default, 2 steps to half the data."), _STEP, _TOP]
 SEASONAL = [
+    option("every", "1y|1w|1d", "How often seasons return. It supplies each threshold below that isn't given."),
     option("granule", "SIZE", "The length of a granule: a duration, or a number where times are numbers."),
     option("max_period", "N", "The widest gap within a season, in granules, as a percentage or as a duration."),
     option("min_density", "N", "The fewest granules in a season."),
@@ -132,12 +134,14 @@ SEASONAL = [
     option("max_length", "N", "The most events in a pattern (3)."),
     option("epsilon", "GAP", "The tolerance in relations between intervals (0)."),
     option("min_overlap", "GAP", "The least overlap for `overlaps` (0)."),
+    _TOP,
+    option("containing", "EVENT", "Keep patterns with this event. May be repeated.", many=True),
 ]
 TRANSITIONAL = [
-    option("min_support", "P%", "The least support on each side of a milestone."),
+    option("min_support", "P%", "The least support on the higher side of a change; with tp-mine, on both."),
     option("min_change", "P%", "The least change, as a share of the higher support."),
     option("range", "A%:B%", "Where in the data a milestone may lie (10%:90%)."),
-    option("either_side", None, "Ask for --min-support only on the higher side, to date launches and withdrawals."),
+    option("method", "NAME", "likelihood (the default) tests each change; tp-mine gives the paper's exact answer."),
     _MAX_LENGTH,
     _TOP,
 ]

@@ -59,7 +59,9 @@ class Shift(NamedTuple):
     last: int
     numerator: int  # the lower support is at most this fraction of the higher
     denominator: int
-    either_side: int
+    # With these, an itemset is only screened: could its likelihood ratio reach the one for its length, or the last?
+    statistics: np.ndarray = np.empty(0, np.int64)
+    unobserved: int = 0  # the most rows in which one of its series is missing
 
 
 @dataclass(frozen=True)

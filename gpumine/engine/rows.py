@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     periodic       rising items                               period-support         0
     transitional   rising items                               occurrences before     rows before
     cycles         offset, item, offset, item...              unused                 period
-    seasonal       events, relations, three for each season   seasons                events
+    seasonal       events, relations, phases, seasons         seasons                events
     """
 
     offsets: np.ndarray

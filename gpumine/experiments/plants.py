@@ -59,15 +59,11 @@ def season(rows: int) -> Plant:
 
 
 def transition(rows: int) -> Plant:
-    """Two items in every twentieth row, and after about 60% of the rows in every fourth."""
-    last = rows * 3 // 100 * 20
-    options = {"min_support": "4%", "min_change": "75%", "max_length": 2}
-    truth = {
-        "miner": "transitional",
-        "options": options,
-        "row": {"items": ["T1", "T2"], "direction": "up", "time": last},
-    }
-    return Plant(["T1", "T2"], lambda at: [(at + 1) % np.where(at < last, 20, 4) == 0] * 2, truth)
+    """Two items in every twentieth row, and from about 60% of the rows on in every second."""
+    first = rows * 3 // 100 * 20
+    options = {"method": "likelihood", "min_support": "4%", "min_change": "75%", "max_length": 2}
+    truth = {"miner": "transitional", "options": options, "row": {"items": ["T1"], "direction": "up", "time": first}}
+    return Plant(["T1", "T2"], lambda at: [(at + 1) % np.where(at < first, 20, 2) == 0] * 2, truth)
 
 
 PLANTS = {plant.__name__: plant for plant in (periodic, cycle, season, transition)}

@@ -18,6 +18,8 @@ from gpumine.readers.sources import sources_in
 from gpumine.results.files import check_apart
 from gpumine.results.writers import Output
 
+_UNNAMED_METHOD = "tp-mine"  # of a stored run of `transitional` that names none
+
 
 def identify(data: Any, reading: dict[str, Any], outputs: list[Any]) -> tuple[Any, str, str]:
     """Give the data in a form that each run can read, a label for it, and a digest of its content."""
@@ -46,6 +48,7 @@ def _files_in(source: str) -> list[str]:
 
 
 def run_key(miner: str, identity: str, settings: dict[str, str], repeat: int) -> str:
+    settings = {name: value for name, value in settings.items() if (name, value) != ("method", _UNNAMED_METHOD)}
     return "r" + hashlib.sha256(repr((miner, identity, sorted(settings.items()), repeat)).encode()).hexdigest()[:12]
 
 
@@ -70,4 +73,7 @@ def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
         runs = {}
     if not runs or len(runs) < len(rows):
         raise OptionError(f"{output.path} exists, and isn't a sweep to resume; remove it, or choose another --output")
+    for run in runs.values():
+        if run["miner"] == "transitional" and not run.get("method"):
+            run["method"] = _UNNAMED_METHOD
     return runs

@@ -49,6 +49,8 @@ def sweep(
     name, grid = getattr(miner, "__name__", miner), {key: several(given) for key, given in vary.items()}
     fixed, reading, limit = dict(fixed or {}), dict(read or {}), _seconds(timeout)
     _check_settings(name, grid, fixed)
+    if name == "transitional" and "method" not in grid:
+        fixed.setdefault("method", "likelihood")
     ReadOptions.of(reading)
     target = None if output is None else Output.of(output, format, pami=False)
     if plot:

@@ -1,107 +1,139 @@
 """Cycles of unknown length (Gutiérrez-Soto et al., Minus-F1 and F1/FP)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from gpumine import thresholds
 from gpumine.engine import itemsets, order
-from gpumine.engine.answers import Best, Chunk, Part
+from gpumine.engine.answers import MOST_ROWS, Answer, Best, Chunk, Finished, Part, Ready
 from gpumine.engine.census import supports
 from gpumine.engine.machine import Machine
 from gpumine.engine.query import ALL, MAXIMAL, UNLIMITED, Need, Problem, Query, Transactions
 from gpumine.engine.rhythms.cells import CellScan
-from gpumine.engine.rows import Rows
-from gpumine.miners.periods import rank_periods
+from gpumine.engine.rhythms.segments import from_step, segments_of
+from gpumine.engine.rows import Rows, empty_rows
+from gpumine.miners.periods import of_presence, rank_periods
 from gpumine.miners.run import Run, RunKeywords
-from gpumine.miners.sequence import Sequence, period_range
+from gpumine.miners.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.results.cycles import Cycles
 from gpumine.thresholds import Range, Threshold
+from gpumine.wording import settings
 
 
 def cycles(
-    data: Any,
+    data: object,
     *,
     min_support: Threshold,
     period: Threshold | Range | None = None,
     step: Threshold | None = None,
     all: bool = False,
     max_length: int | None = None,
+    top: int | None = None,
     **options: Unpack[RunKeywords],
 ) -> Cycles | int:
     """Find the sets of (offset, item) cells that `min_support` of a period's segments hold.
 
     One period gives its maximal cycles, and a range gives single cells, unless `all` or
-    `max_length` asks for others. With no `period`, the best one from `periods` is taken.
+    `max_length` asks for others. With no `period`, the clearest is taken, if any is clear.
 
     >>> [(row["offsets"], row["items"]) for row in cycles("abcadcaec", period=3, min_support=3)]
     [([0, 2], ['a', 'c'])]
     """
     support, given = thresholds.count(min_support, "min_support"), period_range(period)
     need = Need(support.value, 2) if support.unit else Need(Fraction(0), min(max(2, int(support.value)), UNLIMITED))
-    ranged = isinstance(period, tuple | list) or ":" in str(period)
+    ranged = isinstance(period, tuple | list) or (isinstance(period, str) and ":" in period)
     longest = thresholds.length(max_length, default=1 if ranged and not all else UNLIMITED)
-    kind = ALL if all or ranged or max_length is not None else MAXIMAL
+    query = Query(0, ALL if all or ranged or max_length is not None else MAXIMAL, max_length=longest)
+    size, best = None if step is None else thresholds.amount(step, "step"), thresholds.optional_whole(top, "top")
     with Run(Cycles, options) as run:
-        sequence = Sequence(run, data, step)
-        periods = sequence.periods(given) if given else _best_period(run, sequence)
+        database = read_sequence(run, data)
+        timeline = Timeline(run, database.stamps, size)
+        sequence = Sequence(database, timeline)
+        periods = timeline.periods(given) if given else _clear_period(run, sequence)
+
+        def named(answer: Answer) -> Cycles:
+            return Cycles(database, timeline.steps, sequence.data, timeline.length, answer, run.machine.threads)
+
+        if not periods:
+            advice = "no period stands out from chance, so none was mined; give a --period to mine one all the same"
+            return run.deliver(named(Finished(empty_rows(0, 0))), lambda: advice)
         if ranged:
             using = f"periods {periods[0]} to {periods[-1]}, min_support {support}"
         else:
-            segments = sequence.length // periods[0]
+            segments = (timeline.length - int(timeline.steps.before_start(periods[0]))) // periods[0]
             using = (
-                f"period {sequence.spell(periods[0])}, {support.resolved(need.of(segments))} of {segments:,} segments"
+                f"period {timeline.spell(periods[0])}, {support.resolved(need.of(segments))} of {segments:,} segments"
             )
         listed = "all cycles" if longest == UNLIMITED else f"max_length {longest}"
-        run.say("using", f"{using}, {'maximal cycles' if kind == MAXIMAL else listed}")
+        run.say("using", ", ".join([using, "maximal cycles" if query.kind == MAXIMAL else listed, *settings(top=top)]))
         return run.search(
-            partial(_find, sequence, periods, need, Query(0, kind, max_length=longest), run.machine),
-            lambda answer: Cycles(sequence.database, sequence.steps, sequence.length, answer, run.machine.threads),
+            partial(_find, sequence, periods, need, query, run.machine, top=best),
+            named,
             partial(_advice, sequence, periods[0]),
             lambda rows: order.ranks(rows.support, -rows.mark) if ranged else rows.support,
+            best,
         )
 
 
-def _best_period(run: Run, sequence: Sequence) -> range:
-    ranked = rank_periods(sequence, sequence.periods(None), run.machine, 1)
-    best = ranked.head(1)["period"][0].as_py()
-    doubt = "" if ranked.clear else ", although no period stands out from chance"
-    run.say("period", f"none was given, so this is the best from `periods`: {sequence.spell(best)}{doubt}")
-    return range(best, best + 1)
+def _clear_period(run: Run, sequence: Sequence) -> range:
+    timeline = sequence.timeline
+    clear = rank_periods(timeline, of_presence(sequence, run.machine), timeline.periods(None), 1, 1).clear
+    if not clear:
+        return range(0)
+    run.say("period", f"none was given, so this is the clearest from `periods`: {timeline.spell(clear[0])}")
+    return range(clear[0], clear[0] + 1)
 
 
 def _find(
-    sequence: Sequence, periods: range, need: Need, query: Query, machine: Machine, listing: Callable[[], bool]
+    sequence: Sequence,
+    periods: range,
+    need: Need,
+    query: Query,
+    machine: Machine,
+    listing: Callable[[], bool],
+    top: int | None = None,
 ) -> Iterator[Chunk]:
-    promising: Any = periods
-    if len(periods) > 1 or query.max_length == 1:
-        scan = CellScan(sequence.data, sequence.length, periods, need)
-        if query.max_length == 1:
-            yield from machine.run(scan, listing)
-            return
-        with_cells = (np.unique(chunk.found.mark).tolist() for chunk in machine.run(scan, lambda: True))
-        promising = sorted(set().union(*with_cells))
+    promising: Iterable[int] = periods
+    if query.max_length == 1:
+        yield from _cells(sequence, periods, need, machine, listing)
+        return
+    if len(periods) > 1:
+        chunks = _cells(sequence, periods, need, machine, lambda: True)
+        promising = sorted(set().union(*(np.unique(chunk.found.mark).tolist() for chunk in chunks)))
     for period in promising:
         segments, cells = _segments(sequence, period)
-        posed = query._replace(min_score=int(need.of(sequence.length // period)) - 1)
-        for chunk in itemsets.finder(Problem(segments), posed, machine)(listing):
-            yield _Named(chunk, cells, period)
+        problem, posed = Problem(segments), query._replace(min_score=int(need.of(len(segments.times))) - 1)
+        if top is None:
+            yield from (_Named(chunk, cells, period) for chunk in itemsets.finder(problem, posed, machine)(listing))
+        else:
+            yield _Named(Ready(itemsets.top(problem, posed, top, machine, MOST_ROWS).strongest(top)), cells, period)
+
+
+def _cells(
+    sequence: Sequence, periods: range, need: Need, machine: Machine, listing: Callable[[], bool]
+) -> Iterator[Ready]:
+    """Find the frequent single cells. Days and weeks start later than other periods, so each has its own scan."""
+    steps, length = sequence.timeline.steps, sequence.timeline.length
+    firsts = np.unique(steps.before_start(np.arange(periods.start, periods.stop))).tolist()
+    for first in firsts:
+        fitting = range(periods.start, min(periods.stop, (length - first) // 2 + 1))
+        if not fitting:
+            continue
+        scan = CellScan(from_step(sequence.data, first), length - first, fitting, need)
+        if len(firsts) == 1:
+            yield from machine.run(scan, listing)
+            continue
+        for chunk in machine.run(scan, lambda: True):
+            yield Ready(order.take(chunk.found, np.flatnonzero(steps.before_start(chunk.found.mark) == first)))
 
 
 def _segments(sequence: Sequence, period: int) -> tuple[Transactions, np.ndarray]:
-    """Give a period's segments as transactions of cells, and the offset and item of each cell."""
-    steps, offsets, items, n_items = sequence.data
-    count = sequence.length // period
-    bounds = offsets[np.searchsorted(steps, np.arange(count + 1) * period)]
-    cells = (np.repeat(steps % period * n_items, np.diff(offsets)) + items)[: bounds[-1]]
-    known = np.arange(period * n_items) if period * n_items <= 2 * len(cells) else None
-    if known is None:
-        known, cells = np.unique(cells, return_inverse=True)
-    table = np.stack(np.divmod(known, max(n_items, 1)), axis=1).astype(np.int32)
-    return Transactions(np.arange(count), bounds, cells.astype(np.int32), len(known)), table
+    first = int(sequence.timeline.steps.before_start(period))
+    return segments_of(from_step(sequence.data, first), sequence.timeline.length - first, period)
 
 
 class _Named(NamedTuple):

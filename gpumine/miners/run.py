@@ -14,9 +14,11 @@ from gpumine.engine.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sor
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.summary import Summary
+from gpumine.readers.intervals import Intervals
 from gpumine.readers.locations import read_locations
 from gpumine.readers.options import check_keywords
 from gpumine.readers.sources import sources_in
+from gpumine.readers.values import Values
 from gpumine.readers.whole import read
 from gpumine.results.files import check_apart
 from gpumine.results.plots import check_plot, save_plot
@@ -26,6 +28,7 @@ from gpumine.results.writers import Output
 from gpumine.wording import counted
 
 R = TypeVar("R", bound=Result)
+Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
 Path = str | os.PathLike[str]
 
 MAX_PATTERNS = 100_000_000
@@ -117,7 +120,11 @@ class Run:
         self.check_inputs(source)
         self.summary.lap()
         loaded = read(source, **options)
-        self.say("read", str(loaded) + ("" if loaded is source else f", in {self.summary.lap()}"))
+        return self.loaded(loaded, timed=loaded is not source)
+
+    def loaded(self, loaded: Loaded, timed: bool = True) -> Loaded:
+        """Say what was read."""
+        self.say("read", str(loaded) + (f", in {self.summary.lap()}" if timed else ""))
         for note in loaded.notes:
             self.say("note", note)
         return loaded

@@ -1,84 +1,174 @@
 """Seasonal temporal patterns (Ho et al., STPM and DSTPM)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Unpack
 
+import numpy as np
+
 from gpumine import thresholds
-from gpumine.engine.order import ranks
+from gpumine.calendars import DAY, WEEK, YEAR, Cycle
+from gpumine.database import Database, item_names
+from gpumine.engine.answers import Ready
+from gpumine.engine.order import ranks, take
 from gpumine.engine.query import UNLIMITED
 from gpumine.engine.seasons.kernels import LONGEST, Rules
+from gpumine.engine.seasons.phases import phase_masks
 from gpumine.engine.seasons.search import SeasonalSearch
-from gpumine.errors import LimitError, OptionError
+from gpumine.errors import LimitError, OptionError, flag
 from gpumine.miners.granules import Granules, granules_of
 from gpumine.miners.run import Run, RunKeywords
-from gpumine.results.seasonal import SeasonalPatterns
+from gpumine.readers.intervals import Intervals
+from gpumine.results.seasonal import SeasonalPatterns, phases_of
+from gpumine.steps import usual_steps
 from gpumine.thresholds import Amount, Range, Threshold
-from gpumine.wording import counted, settings
+from gpumine.wording import closest, counted, settings
+
+_ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
 
 
 def seasonal(
-    data: Any,
+    data: object,
     *,
-    max_period: Threshold,
-    min_density: Threshold,
-    min_seasons: int,
-    distance: Range,
+    every: Threshold | None = None,
+    max_period: Threshold | None = None,
+    min_density: Threshold | None = None,
+    min_seasons: int | None = None,
+    distance: Range | None = None,
     granule: Threshold | None = None,
     max_length: int = 3,
     epsilon: Threshold = 0,
     min_overlap: Threshold = 0,
+    top: int | None = None,
+    containing: Iterable[str] | None = None,
     **options: Unpack[RunKeywords],
 ) -> SeasonalPatterns | int:
     """Find the arrangements of events that come back in at least `min_seasons` seasons.
 
     A season is at least `min_density` granules that hold the pattern, each within `max_period` of
-    the last, and seasons lie `distance` apart.
+    the last, and seasons lie `distance` apart. `every` ("1y", "1w" or "1d") supplies those that
+    aren't given, and puts first the patterns that keep best to one part of that cycle.
 
     >>> days = [(day, ["cold"] if day % 10 < 3 else []) for day in range(30)]
     >>> found = seasonal(days, granule=1, max_period=1, min_density=3, min_seasons=3, distance="5:10")
     >>> [(season["first"], season["last"]) for row in found for season in row["seasons"]]
     [(1, 3), (11, 13), (21, 23)]
     """
-    asked = _Asked(max_period, min_density, min_seasons, distance, epsilon, min_overlap)
-    longest = thresholds.whole(max_length, "max_length")
+    given = {"max_period": max_period, "min_density": min_density, "min_seasons": min_seasons, "distance": distance}
+    given = {name: value for name, value in given.items() if value is not None}
+    cycle = None if every is None else _cycle_of(thresholds.amount(every, "every"))
+    if not cycle and (lacking := [flag(name) for name in _ANY_SEASON if name not in given]):
+        raise OptionError(f"give --every 1y, 1w or 1d, which supplies the thresholds, or else {', '.join(lacking)}")
+    _Asked(_ANY_SEASON | given, epsilon, min_overlap)  # so that a fault is found before the data is read
+    longest, best = thresholds.whole(max_length, "max_length"), thresholds.optional_whole(top, "top")
     if longest > LONGEST:
         raise LimitError(f"--max-length {longest}: a seasonal pattern has at most {LONGEST} events")
     size = None if granule is None else thresholds.amount(granule, "granule")
     with Run(SeasonalPatterns, options) as run:
         loaded = run.read(data)
-        cut = granules_of(loaded, size)
+        cut = granules_of(loaded, _granule_for(cycle, loaded) if cycle and not size else size)
+        asked = _Asked((_thresholds_for(cycle, cut) if cycle else {}) | given, epsilon, min_overlap)
         rules, total = asked.rules(cut), len(cut.starts)
         unused = ", so --granule isn't used" if size else ""
         kind = f"of {cut.steps}" if cut.steps else f"numbered by the file{unused}"
         run.say("cut", f"{counted(total, 'granule')} {kind}, {counted(len(cut.instances.events), 'instance')}")
         if cut.sampling:
             run.say("note", f"a reading lasts {cut.sampling}")
-        run.say("using", asked.resolved(rules, longest))
-        search = SeasonalSearch(cut.instances, len(cut.names), rules, longest, run.machine)
+        wanted = _events(cut, containing)
+        others = settings(every=every, top=top, containing=" + ".join(cut.names.take(wanted).to_pylist()))
+        run.say("using", ", ".join([asked.resolved(rules, longest), *others]))
+        named_by = cycle or _nearest_cycle(rules, cut)
+        search = SeasonalSearch(cut.instances, len(cut.names), _phases(named_by, cut), rules, longest, run.machine)
         names, levels = cut.names.take(search.events), getattr(loaded, "levels", {})
-        named = partial(SeasonalPatterns, names, levels, cut.first_number, cut.starts, cut.ends)
+        named = partial(SeasonalPatterns, names, levels, cut.first_number, cut.starts, cut.ends, named_by)
         return run.search(
-            search.find,
+            partial(_containing, search, wanted) if len(wanted) else search.find,
             lambda answer: named(answer, run.machine.threads),
             lambda: _advice(rules, total, len(search.events)),
-            lambda rows: ranks(rows.score, rows.mark, rows.support),
+            lambda rows: ranks(phases_of(rows)[1], -rows.mark) if cycle else ranks(rows.score, rows.mark, rows.support),
+            best,
         )
+
+
+def _cycle_of(every: Amount) -> Cycle:
+    seconds = every.value * YEAR.seconds / 12 if every.unit == "mo" else every.value * every.is_duration
+    cycle = next((cycle for cycle in (YEAR, WEEK, DAY) if abs(seconds / cycle.seconds - 1) < 0.001), None)
+    if cycle is None:
+        raise every.refuse("expected 1y, 1w or 1d; for another length, give the thresholds themselves")
+    return cycle
+
+
+def _granule_for(cycle: Cycle, loaded: Database | Intervals) -> Amount:
+    """Give the cycle's usual granule, or the sampling step if that is longer."""
+    stamps = loaded.starts if isinstance(loaded, Intervals) else loaded.stamps
+    if not stamps.clock.dated:
+        raise OptionError("--every needs date-times; see --time and --date-format, or give the thresholds themselves")
+    usual = thresholds.amount(cycle.granule, "granule")
+    if isinstance(loaded, Intervals):
+        return usual
+    steps = usual_steps(stamps)
+    coarser = steps.monthly or steps.size > usual.ticks(stamps.clock)
+    return thresholds.amount(str(steps), "granule") if coarser else usual
+
+
+def _granule_seconds(cut: Granules) -> float:
+    return (int(cut.ends.ticks.max()) - int(cut.starts.ticks.min())) / len(cut.starts) / cut.clock.per_unit
+
+
+def _thresholds_for(cycle: Cycle, cut: Granules) -> dict[str, object]:
+    """A season may pause for a tenth of the cycle, fills a 24th of it, and returns in most cycles."""
+    granules = cycle.seconds / max(_granule_seconds(cut), 1e-9)
+    cycles = len(cut.starts) / granules
+    if granules < 3.9:
+        raise OptionError(f"a {cycle.name} has fewer than four granules; give a shorter --granule, or a longer --every")
+    return {
+        "max_period": max(1, round(granules / 10)),
+        "min_density": math.ceil(granules / 24),
+        "min_seasons": max(2, int(cycles / 2 + 0.05) + 1),
+        "distance": (max(1, round(granules / 6)), round(granules * max(1, cycles / 4))),
+    }
+
+
+def _nearest_cycle(rules: Rules, cut: Granules) -> Cycle | None:
+    """Choose the cycle whose phases name the seasons, from the least time that one takes to return."""
+    if not cut.clock.dated:
+        return None
+    returning = (rules.min_density + max(rules.nearest, rules.max_period)) * _granule_seconds(cut)
+    return next((cycle for cycle in (DAY, WEEK) if returning <= cycle.seconds), YEAR)
+
+
+def _phases(cycle: Cycle | None, cut: Granules) -> np.ndarray:
+    if cycle is None:
+        return np.empty(0, np.int64)
+    middles = cut.starts.local + (cut.ends.local - cut.starts.local) // 2
+    return phase_masks(cycle.phases_of(cut.starts.clock, middles), len(cycle.phases))
+
+
+def _events(cut: Granules, containing: Iterable[str] | None) -> np.ndarray:
+    wanted, names = item_names([] if containing is None else containing), cut.names.to_pylist()
+    if unknown := [name for name in wanted if name not in names]:
+        raise OptionError(f"there is no event {unknown[0]!r} in the data{closest(unknown[0], names)}")
+    return np.array([names.index(name) for name in wanted], np.int64)
+
+
+def _containing(search: SeasonalSearch, wanted: np.ndarray, listing: Callable[[], bool]) -> Iterator[Ready]:
+    for rows, _ in search.find(lambda: True) if np.isin(wanted, search.events).all() else ():
+        if rows.count:  # the rows of one chunk have as many events
+            events = search.events[rows.items[rows.offsets[:-1, None] + np.arange(rows.mark[0])]]
+            yield Ready(take(rows, np.flatnonzero((events[:, :, None] == wanted).any(axis=1).all(axis=1))))
 
 
 class _Asked:
     """The thresholds of a season and of the relations, checked as far as they can be without data."""
 
-    def __init__(
-        self, max_period: Any, min_density: Any, min_seasons: Any, distance: Any, epsilon: Any, min_overlap: Any
-    ) -> None:
-        self._max_period = thresholds.count(max_period, "max_period", durations=True)
-        self._min_density = thresholds.count(min_density, "min_density", durations=True)
-        ends = thresholds.ends(distance, "distance")
+    def __init__(self, season: Mapping[str, object], epsilon: Threshold, min_overlap: Threshold) -> None:
+        self._max_period = thresholds.count(season["max_period"], "max_period", durations=True)
+        self._min_density = thresholds.count(season["min_density"], "min_density", durations=True)
+        ends = thresholds.ends(season["distance"], "distance")
         near, far = self._distance = [thresholds.count(end, "distance", least=0, durations=True) for end in ends]
         thresholds.check_order(near, far, near.unit == far.unit and near.value > far.value)
-        self._min_seasons = min(thresholds.whole(min_seasons, "min_seasons"), UNLIMITED)
+        self._min_seasons = min(thresholds.whole(season["min_seasons"], "min_seasons"), UNLIMITED)
         self._epsilon = thresholds.amount(epsilon, "epsilon")
         self._min_overlap = thresholds.amount(min_overlap, "min_overlap")
 

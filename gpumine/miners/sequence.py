@@ -12,7 +12,7 @@ from gpumine.database import Database
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.miners.run import Run, Unread
 from gpumine.readers.symbols import read_symbols, spells_symbols
-from gpumine.steps import natural_steps, steps_of
+from gpumine.steps import steps_of, usual_steps
 from gpumine.thresholds import Amount
 from gpumine.wording import counted
 
@@ -31,22 +31,22 @@ def period_range(period: Any) -> tuple[Amount, Amount] | None:
     return low, high
 
 
-class Sequence:
-    """`data` has a transaction for each step that holds any, and its times are step numbers."""
+def read_sequence(run: Run, source: object) -> Database:
+    return run.database(read_symbols(source) if not isinstance(source, Unread) and spells_symbols(source) else source)
 
-    def __init__(self, run: Run, source: Any, step: Any) -> None:
-        size = None if step is None else thresholds.amount(step, "step")
-        if not isinstance(source, Unread) and spells_symbols(source):
-            source = read_symbols(source)
-        self.database = database = run.database(source)
-        self.steps = natural_steps(database.stamps) if size is None else steps_of(size, database.stamps)
-        index = self.steps.index(database.stamps)
-        self.length = int(index.max()) + 1
-        if size is None and self.length > STEPS_PER_TRANSACTION * len(database):
+
+class Timeline:
+    """Some rows' times, cut into `length` steps. `index` has each row's step."""
+
+    def __init__(self, run: Run, stamps: Stamps, size: Amount | None) -> None:
+        self.steps = usual_steps(stamps) if size is None else steps_of(size, stamps)
+        self.index = self.steps.index(stamps)
+        self.length = int(self.index.max()) + 1
+        if size is None and self.length > STEPS_PER_TRANSACTION * len(stamps):
             raise OptionError(
                 f"the timestamps are irregular: the longest step that fits them all is {self.steps}, which makes "
-                f"{counted(self.length, 'step')} of {counted(len(database), 'transaction')}; give --step, as in "
-                f"--step {_round_step(database)}"
+                f"{counted(self.length, 'step')} of {counted(len(stamps), 'transaction')}; give --step, as in "
+                f"--step {_round_step(stamps)}"
             )
         if self.length > MOST_STEPS:
             raise LimitError(
@@ -54,12 +54,9 @@ class Sequence:
             )
         if self.length < 2:
             raise InputError(f"all the data lies in one step of {self.steps}; give a shorter --step, or check --time")
-        if (index[1:] > index[:-1]).all():
-            self.data = database.transactions._replace(times=index)
-        else:
-            self.data = assemble(Stamps(index), cells_in(database), index).transactions
         run.say("steps", f"{self.length:,} of {self.steps}")
-        if size is None and len(self.data.times) > 1 and (usual := int(np.median(np.diff(self.data.times)))) > 1:
+        gaps = np.diff(self.index)
+        if size is None and gaps.any() and (usual := int(np.median(gaps[gaps != 0]))) > 1:
             step = self.steps.spell(usual)
             run.say("note", f"most steps are empty; if rows are meant to be regular, give --step {step}")
 
@@ -85,10 +82,21 @@ class Sequence:
         return str(period) if plain else f"{period} ({self.steps.spell(period)})"
 
 
-def _round_step(database: Database) -> str:
+class Sequence:
+    """`data` has a transaction for each step that holds any, and its times are step numbers."""
+
+    def __init__(self, database: Database, timeline: Timeline) -> None:
+        self.database, self.timeline, index = database, timeline, timeline.index
+        if (index[1:] > index[:-1]).all():
+            self.data = database.transactions._replace(times=index)
+        else:
+            self.data = assemble(Stamps(index), cells_in(database), index).transactions
+
+
+def _round_step(stamps: Stamps) -> str:
     """Suggest a step that leaves a few transactions in each."""
-    typical = 3 * database.span / len(database) / database.clock.per_unit
-    if not database.clock.dated:
+    typical = 3 * (int(stamps.ticks[-1]) - int(stamps.ticks[0])) / len(stamps) / stamps.clock.per_unit
+    if not stamps.clock.dated:
         return f"{10 ** math.ceil(math.log10(typical)):g}"
     known = {"1s": 1, "1min": 60, "1h": 3600, "1d": 86400, "1w": np.inf}
     return next(name for name, seconds in known.items() if seconds >= typical)

@@ -1,74 +1,84 @@
-"""Transitional patterns and their milestones (TP-Mine)."""
+"""Itemsets whose frequency changed: by a likelihood test, or as TP-Mine's transitional patterns."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
-from functools import partial
-from typing import Any, Unpack
+from functools import cache, partial
+from typing import Literal, Unpack
 
 import numpy as np
 
 from gpumine import thresholds
 from gpumine.database import Database
-from gpumine.engine import answers, itemsets
-from gpumine.engine.census import rows_with
-from gpumine.engine.machine import Machine
-from gpumine.engine.query import Need, Problem, Query, Shift, Transactions
+from gpumine.engine import changes, itemsets, order
+from gpumine.engine.answers import Part, TooMany
+from gpumine.engine.census import supports
+from gpumine.engine.query import UNLIMITED, Need, Problem, Query, Shift
 from gpumine.engine.rows import Rows
-from gpumine.errors import InputError
+from gpumine.engine.spread import in_order
+from gpumine.errors import InputError, OptionError
 from gpumine.miners.run import Run, RunKeywords
-from gpumine.results.transitional import Milestones, sides
+from gpumine.results.transitional import Milestones, TestedChanges, sides
 from gpumine.thresholds import Range, Threshold
 from gpumine.wording import settings
 
+_LIKELIHOOD_LENGTH = 3  # by default, since an itemset need only be frequent in a tenth of the data
+_TESTED_AT_ONCE = 2048
+_SCREENED_LENGTHS = 4
+
 
 def transitional(
-    data: Any,
+    data: object,
     *,
     min_support: Threshold,
     min_change: Threshold,
     range: Range = "10%:90%",
-    either_side: bool = False,
+    method: Literal["likelihood", "tp-mine"] = "likelihood",
     max_length: int | None = None,
     top: int | None = None,
     **options: Unpack[RunKeywords],
-) -> Milestones | int:
+) -> Milestones | TestedChanges | int:
     """Find the itemsets whose support rose or fell by `min_change`, and the moment that it did.
 
-    >>> sales = [(day, ["tea"] if day >= 5 else []) for day in range(1, 9)]
+    By default a change has to stand out from the itemset's own ups and downs. `tp-mine` gives the
+    paper's exact answer, with no such test.
+
+    >>> sales = [(day, ["tea"] if day > 50 else []) for day in range(1, 101)]
     >>> found = transitional(sales, min_support="20%", min_change="75%")
     >>> [(row["items"], row["direction"], row["time"], row["ratio"]) for row in found]
-    [(['tea'], 'up', 5, 0.8)]
+    [(['tea'], 'up', 51, 1.0)]
     """
     support, change = thresholds.percentage(min_support, "min_support"), thresholds.percentage(min_change, "min_change")
     if not change.value:
         raise change.refuse("it must be above 0%")
     if change.value.denominator >= 2**62:
         raise change.refuse("give at most 16 decimals")
+    if method not in ("likelihood", "tp-mine"):
+        raise OptionError(f"--method {method}: expected likelihood or tp-mine")
     low, high = (thresholds.percentage(end, "range") for end in thresholds.ends(range, "range"))
     thresholds.check_order(low, high, low.value > high.value)
-    longest, best = thresholds.length(max_length), thresholds.optional_whole(top, "top")
+    longest = thresholds.length(max_length, default=_LIKELIHOOD_LENGTH if method == "likelihood" else UNLIMITED)
+    best = thresholds.optional_whole(top, "top")
     with Run(Milestones, options) as run:
         database = run.database(data)
-        shift = _shift(database, support.value, change.value, low.value, high.value, either_side)
-        size, first, last = len(database), shift.first, shift.last
-        fewest = shift.least[max(0, min(first, size - last)) if either_side else size]
-        query = Query(max(0, int(fewest) - 1), max_length=longest)
-        find = itemsets.finder(Problem(database.transactions, shift=shift), query, run.machine)
-        within = f"{low}:{high} = transactions {first:,} to {last:,}"
-        using = settings(min_support=support, min_change=change, range=within, either_side=bool(either_side))
-        run.say("using", ", ".join(using + settings(max_length=max_length, top=top)))
+        shift = _shift(database, support.value, change.value, low.value, high.value)
+        within = f"{low}:{high} = transactions {shift.first:,} to {shift.last:,}"
+        using = settings(method=method, min_support=support, min_change=change, range=within)
+        run.say("using", ", ".join(using + settings(max_length=longest % UNLIMITED, top=top)))
+        if method == "likelihood":
+            found = _tested_changes(run, database, shift, longest, best)
+            return run.deliver(found, partial(_advice, shift, "no change stands out from the ups and downs; "))
+        query = Query(max(0, int(shift.least[-1]) - 1), max_length=longest)
+        return run.search(
+            itemsets.finder(Problem(database.transactions, shift=shift), query, run.machine),
+            lambda answer: Milestones(database, answer, run.machine.threads),
+            partial(_advice, shift, ""),
+            partial(_strength, len(database)),
+            best,
+        )
 
-        def named(answer: answers.Answer) -> Milestones:
-            if not either_side:
-                run.say("note", partial(_displaced, database, shift, answer))
-            return Milestones(database, answer, run.machine.threads)
 
-        return run.search(find, named, partial(_advice, shift), partial(_strength, size), best)
-
-
-def _shift(
-    database: Database, support: Fraction, change: Fraction, low: Fraction, high: Fraction, either_side: bool
-) -> Shift:
+def _shift(database: Database, support: Fraction, change: Fraction, low: Fraction, high: Fraction) -> Shift:
     if not database.span:
         raise InputError("every transaction has the same timestamp, so there is no before and after; check --time")
     size, ticks, ratio = len(database), database.stamps.ticks, 1 - change
@@ -80,14 +90,86 @@ def _shift(
         last=min(size - 1, math.floor(high * size)),
         numerator=ratio.numerator,
         denominator=ratio.denominator,
-        either_side=int(bool(either_side)),
     )
 
 
-def _advice(shift: Shift) -> str:
+def _tested_changes(run: Run, database: Database, shift: Shift, longest: int, top: int | None) -> TestedChanges:
+    """Search for the itemsets that may have changed, and test each."""
+    data, size, (absent, observed_of) = database.transactions, len(database), _absences(database)
+    missing_rows = np.bincount(absent[:, 0], absent[:, 2] - absent[:, 1])
+    unobserved = min(int(np.sort(missing_rows)[::-1][:longest].sum()), size)
+    shortest_side = max(1, min(shift.first, size - shift.last) - unobserved)
+    support = supports(data)
+    count = int((support >= max(1, shift.least[shortest_side])).sum())
+    lengths = range(min(longest, count, _SCREENED_LENGTHS) + 1)
+    statistics = np.array(
+        [changes.least_statistic(count, min(max(length, 1), count // 2 or 1)) for length in lengths], np.int64
+    )
+    # G is greatest if all the occurrences lie on the shortest side, and rarer itemsets can't reach it even so.
+    fewest = max(int(shift.least[shortest_side]), _fewest_occurrences(statistics[0], shortest_side, size))
+    problem = Problem(data, shift=shift._replace(statistics=statistics, unobserved=unobserved))
+    chunks = itemsets.finder(problem, Query(max(0, fewest - 1), max_length=longest), run.machine)(lambda: True)
+
+    rows = np.arange(1, size + 1)
+    cuts = (shift.upto == rows) & (rows >= shift.first) & (rows <= shift.last)
+    factors = np.array([changes.trials(count, length) for length in range(min(longest, count) + 1)])
+    evidence = cache(lambda: changes.evidence_of(data, support >= fewest, cuts, absent, observed_of))
+
+    def batches(parts: Iterator[Part]) -> Iterator[Rows]:
+        for candidates in (part() for part in parts):
+            evidence()  # before the threads want it
+            for start in range(0, candidates.count, _TESTED_AT_ONCE):
+                yield order.take(candidates, np.arange(start, min(start + _TESTED_AT_ONCE, candidates.count)))
+
+    def passing(candidates: Rows) -> tuple[Rows, np.ndarray]:
+        found = changes.likeliest_changes(evidence(), candidates, factors, shift.numerator / shift.denominator)
+        kept = np.flatnonzero(found["p_value"] < 1)
+        kept = kept[_meets_thresholds(found[kept], shift)]
+        return order.take(candidates, kept), found[kept]
+
+    results, total = [], 0
+    for result in in_order(passing, batches(part for chunk in chunks for part in chunk.parts()), run.machine.threads):
+        results.append(result)
+        if not run.counting and min(total := total + len(result[1]), top or UNLIMITED) > run.limit:
+            raise TooMany
+    measures = np.concatenate([np.empty(0, changes.CHANGE), *(measures for _, measures in results)])
+    return TestedChanges(database, order.concatenate([rows for rows, _ in results]), measures, top)
+
+
+def _absences(database: Database) -> tuple[np.ndarray, np.ndarray]:
+    """Give the gaps in the items' series, which are numbered from 1, and each item's series or 0."""
+    if database.missing is None:
+        return np.empty((0, 3), np.int64), np.zeros(len(database.names), np.int64)
+    series_of, gaps = database.missing.series_of, database.missing.gaps.astype(np.int64)
+    gaps = gaps[np.isin(gaps[:, 0], series_of)]
+    gappy, gaps[:, 0] = np.unique(gaps[:, 0], return_inverse=True)
+    gaps[:, 0] += 1
+    return gaps, np.where(np.isin(series_of, gappy), np.searchsorted(gappy, series_of) + 1, 0)
+
+
+def _fewest_occurrences(statistic: float, side: int, size: int) -> int:
+    def likelihood(held: int, rows: int) -> float:
+        return sum(count * math.log(count / rows) for count in (held, rows - held) if count)
+
+    return next((c for c in range(1, side + 1) if 2 * (likelihood(c, side) - likelihood(c, size)) >= statistic), side)
+
+
+def _meets_thresholds(found: np.ndarray, shift: Shift) -> np.ndarray:
+    """Compare the higher side with min_support and the ratio with min_change, exactly."""
+    before, after = found["held_before"] * found["observed_after"], found["held_after"] * found["observed_before"]
+    supported = np.where(
+        before > after,
+        found["held_before"] >= shift.least[found["observed_before"]],
+        found["held_after"] >= shift.least[found["observed_after"]],
+    )
+    lower, higher = np.minimum(before, after).astype(object), np.maximum(before, after).astype(object)
+    return np.asarray(supported & (lower * shift.denominator <= higher * shift.numerator).astype(bool))
+
+
+def _advice(shift: Shift, finding: str) -> str:
     if not ((shift.upto >= shift.first) & (shift.upto <= shift.last)).any():
         return "no timestamp lies in that part of the data; widen --range"
-    return "lower --min-change or --min-support, or widen --range"
+    return f"{finding}to look further, lower --min-change or --min-support, or widen --range"
 
 
 def _strength(size: int, rows: Rows) -> np.ndarray:
@@ -100,24 +182,3 @@ def _strength(size: int, rows: Rows) -> np.ndarray:
         return rank
     exact = np.array([-Fraction(a, b) for a, b in zip(lower.tolist(), higher.tolist(), strict=True)])
     return np.unique(exact, return_inverse=True)[1]
-
-
-def _displaced(database: Database, shift: Shift, answer: answers.Answer) -> str:
-    """Point to `either_side` if it would move a milestone of a frequent item or of a strong pattern."""
-    data, size, shown = database.transactions, len(database), answer.strongest(10)
-    longer = {tuple(part.tolist()) for part in np.split(shown.items, shown.offsets[1:-1]) if len(part) > 1}
-    trials = [(data, database.items)]
-    for codes in sorted(longer):  # each as the only item of a database
-        offsets = np.searchsorted(rows_with(data, codes), np.arange(size + 1))
-        alone = Transactions(data.times, offsets, np.zeros(offsets[-1], np.int32), 1)
-        trials.append((alone, [" + ".join(database.items[code] for code in codes)]))
-    for transactions, names in trials:
-        query = Query(max(0, int(shift.least[size]) - 1), max_length=1)
-        find = itemsets.finder(Problem(transactions, shift=shift._replace(either_side=1)), query, Machine("cpu"))
-        rows = answers.Best(2**31, partial(_strength, size)).of(find(lambda: True))
-        short = (rows.score < shift.least[rows.mark]) | (rows.support - rows.score < shift.least[size - rows.mark])
-        if short.any():
-            row = int(short.argmax())
-            name, when = names[rows.items[row]], database.stamps.label(rows.mark[row] - 1)
-            return f"min_support has moved or hidden a milestone: --either-side dates {name} at {when}"
-    return ""

@@ -113,6 +113,16 @@ def _check_parts(names: list[str]) -> None:
             raise OptionError(f"--time takes {order}; {name} isn't the {part}")
 
 
+def _refuse_day_numbers(source: Source, name: str) -> None:
+    """A spreadsheet's dates are numbers of days, once they have lost their format."""
+    first = "".join(source.sample(name)[:1])
+    if name.casefold() in ("date", "datum", "datetime") and re.fullmatch(r"\d{1,6}(\.\d+)?", first):
+        raise OptionError(
+            f"{source.label}: the column {name!r} holds numbers such as {first}, and not dates; save them as dates, "
+            f"or give --time {name}, with a --date-format if they spell one"
+        )
+
+
 def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list[str]:
     """Find the clock. None of the columns is if the rows are to be numbered."""
     if options.numbered:
@@ -133,11 +143,12 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
             f"{' or '.join(ways)}. To join a date and a time, give both, with a --date-format if they are plain digits"
         )
     if found:
+        _refuse_day_numbers(source, found[0][0])
         notes.append(f"the clock is {','.join(found[0]) or 'the unnamed column'}")
         return found[0]
     if not any(cell for _, cell in source.first_cells()) and not source.in_memory:
         raise InputError(f"{source.label} has no rows")
-    if options.names_a_layout and not source.in_memory:
+    if options.names_a_layout and not (source.in_memory or options.values):
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
             f"or --time row to number the rows. Its columns are {listed(source.names)}"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gpumine.clock import Stamps, joined
 from gpumine.errors import InputError
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.table import Sheet, Source, Table, match_column
+from gpumine.readers.table import Sheet, Source, Table, check_distinct, match_column
 from gpumine.readers.times import PLAIN_NUMBERS, TimeParser
 from gpumine.wording import counted, listed, quoted
 
@@ -44,6 +44,7 @@ def _load(source: Source) -> Sheet:
         raise InputError(
             f"{source.label} needs the columns start, end, event and perhaps granule, but has {listed(names)}"
         )
+    check_distinct(source, chosen)
     sheet = source.load(chosen, chosen)
     return replace(sheet, data=sheet.data.select(chosen).rename_columns(list(COLUMNS[: len(chosen)])))
 

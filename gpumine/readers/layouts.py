@@ -29,7 +29,7 @@ class TableReader:
     """Settles what the columns mean on its first source, and holds later rows to that."""
 
     def __init__(self, first: Source, options: ReadOptions, notes: list[str]) -> None:
-        self._first, self._options, self._notes = first, options, notes
+        self._first, self._options, self.notes = first, options, notes
         notes += filter(None, [first.note])
         self.columns, self._numeric = Selection(first, options, notes), NumericColumns(notes)
         self._parser: TimeParser | None = None
@@ -56,26 +56,32 @@ class TableReader:
         return stamps.ticks if "item" in self.columns.role else None
 
     def database(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
-        role, grid = self.columns.role, None
-        if "value" in role:
+        if "value" in self.columns.role:
             database, repeats = self.long_readings(table, stamps).database(self._options)
             if repeats or self._options.resample:
                 self.refuse_stacked(table, stamps)
         elif self._options.has_readings:
             database = self.wide_readings(table, stamps).database(self._options)
         else:
-            if "lat" in role:
-                latitudes, longitudes = table.numbers([role["lat"], role["lon"]])
-                cells, grid = grid_cells(latitudes, longitudes, self._options.grid, table.where)
-            elif "item" in role:
-                cells = item_cells(table, role["item"])
-            else:
-                cells = record_cells(table, self.columns.series) if self._options.records else self._ready_made(table)
-            if self.columns.transaction and self.columns.clock and groups is not None and not self._settled:
-                self._note_spread(stamps, groups)
-            database = assemble(self._resampler.apply(stamps), cells, groups, columnar=self._options.records)
+            database = self.items(table, stamps, groups)
         self._settled = True
-        return replace(database, notes=self._notes, grid=grid)
+        return replace(database, notes=self.notes)
+
+    def items(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
+        """Take any layout but readings."""
+        role, grid = self.columns.role, None
+        if "lat" in role:
+            latitudes, longitudes = table.numbers([role["lat"], role["lon"]])
+            cells, grid = grid_cells(latitudes, longitudes, self._options.grid, table.where)
+        elif "item" in role:
+            cells = item_cells(table, role["item"])
+        else:
+            cells = record_cells(table, self.columns.series) if self._options.records else self._ready_made(table)
+        if self.columns.transaction and self.columns.clock and groups is not None and not self._settled:
+            self._note_spread(stamps, groups)
+        return assemble(
+            self._resampler.apply(stamps), cells, groups, self._options.records, notes=self.notes, grid=grid
+        )
 
     def long_readings(self, table: Table, stamps: Stamps) -> LongReadings:
         role = self.columns.role
@@ -105,7 +111,7 @@ class TableReader:
     def _note_spread(self, stamps: Stamps, groups: np.ndarray) -> None:
         name = ",".join(self.columns.transaction)
         if spread := longest_transaction(stamps, groups, name, self.columns.clock):
-            self._notes.append(
+            self.notes.append(
                 f"rows of one {name} lie up to {stamps.clock.gap(spread)} apart, and count at the earliest"
             )
 
@@ -115,7 +121,7 @@ class TableReader:
         baskets = [name for name in names if is_list(kinds.get(name, pa.null())) or name.casefold() == "transactions"]
         if len(baskets) == 1 and not pa.types.is_boolean(kinds[baskets[0]]):
             if len(names) > 1 and not self._settled:
-                self._notes.append(f"the items are those in {baskets[0]}")
+                self.notes.append(f"the items are those in {baskets[0]}")
             return item_cells(table, baskets[0], split=True)
         if all(pa.types.is_boolean(kinds.get(name, pa.null())) for name in names):
             return true_cells([np.asarray(table.column(name).fill_null(False)) for name in names], len(table), names)

@@ -54,8 +54,10 @@ def line_blocks(file: io.BufferedReader, label: str, encoding: str | None, live:
     chunks = iter(partial(file.read1, BLOCK_BYTES), b"") if live else _whole_lines(file)
     rest, line = b"", 1
     try:
-        for more in _decoded(chunks, encoding):
+        for more, faulty in _decoded(chunks, encoding):
             rest += more
+            if faulty and not live:  # only a stream has a use for the lines before it
+                raise UnicodeError
             if b"\n" not in rest:
                 rest = rest[:-1].replace(b"\r", b"\n") + rest[-1:]
             end = _end_of_rows(rest) if quoted else rest.rfind(b"\n") + 1
@@ -90,8 +92,8 @@ def _whole_lines(file: io.BufferedReader) -> Iterator[bytes]:
         yield chunk
 
 
-def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """Turn text into UTF-8 with no BOM. What stands before a fault still comes."""
+def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[bytes, bool]]:
+    """Turn text into UTF-8 with no BOM. What stands before a fault still comes, and is marked."""
     decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
     for number, chunk in enumerate(chunks):
         state = decoder.getstate()
@@ -100,12 +102,12 @@ def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
             text = chunk if plain else decoder.decode(chunk).encode()
         except UnicodeDecodeError as error:
             decoder.setstate(state)
-            yield decoder.decode(chunk[: error.start - len(error.object)]).encode()
+            yield decoder.decode(chunk[: error.start - len(error.object)]).encode(), True
             raise
         if b"\0" in text:  # as in UTF-16 with no BOM
-            yield text[: text.index(b"\0")]
+            yield text[: text.index(b"\0")], True
             raise UnicodeError
-        yield text if number else text.removeprefix(codecs.BOM_UTF8)
+        yield text if number else text.removeprefix(codecs.BOM_UTF8), False
     decoder.decode(b"", final=True)
 
 

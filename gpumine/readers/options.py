@@ -81,11 +81,12 @@ class ReadOptions:
     sheet: Any = None
     separator: Any = None
     header: Any = None
+    values: bool = False  # no keyword: readings are wanted as they are
 
     @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
-        check_keywords(keywords, [field.name for field in fields(cls)])
-        return cls(**keywords)
+    def of(cls, keywords: Mapping[str, Any], values: bool = False) -> "ReadOptions":
+        check_keywords(keywords, list(ReadKeywords.__annotations__))
+        return cls(**keywords, values=values)
 
     def __post_init__(self) -> None:
         self._check_combination()
@@ -127,7 +128,7 @@ class ReadOptions:
 
     @property
     def has_readings(self) -> bool:
-        return self._given("above", "below", "bins") != []
+        return self._given("above", "below", "bins", "values") != []
 
     @property
     def names_a_layout(self) -> bool:
@@ -210,7 +211,8 @@ class ReadOptions:
         }.items():
             if self._given(option) and self._given(*others):
                 raise OptionError(f"{flag(option)} can't be used with {flag(self._given(*others)[0])}")
-        needs = [("transaction", ("item",)), ("value", ("item",)), ("value", readings)]
+        needs: list[tuple[str, tuple[str, ...]]] = [("transaction", ("item",)), ("value", ("item",))]
+        needs += [] if self.values else [("value", readings)]
         needs += [("lat", ("lon",)), ("lon", ("lat",)), ("lat", ("grid",))]
         needs += [("item", ("value",))] if self.has_readings else []
         for option, others in needs:

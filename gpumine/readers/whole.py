@@ -84,12 +84,12 @@ def _read_sources(sources: list[object], options: ReadOptions) -> Database | Int
         parts = chain.from_iterable(parts_of(each, options) for each in sources)
         first = next(parts, None)
         if not isinstance(first, Source):
-            return _read_baskets(chain([first] if first else [], parts), label, options)
+            return read_baskets(chain([first] if first else [], parts), sources, options)
         tables = (_typed(part, first.label) for part in chain([first], parts))
     else:
         tables = (table for each in sources for table in tables_of(each, options))
     with Spool() as spool:
-        reader, table = load_tables(tables, spool, options)
+        reader, table = load_tables(tables, label, spool, options)
         stamps = reader.stamps(table)
         return reader.database(table, stamps, reader.groups(table, stamps))
 
@@ -100,7 +100,9 @@ def _typed(part: Block | Source, label: str) -> Source:
     return part
 
 
-def _read_baskets(parts: Iterable[Block | Source], label: str, options: ReadOptions) -> Database:
+def read_baskets(parts: Iterable[Block | Source], sources: list[object], options: ReadOptions) -> Database:
+    label = label_of_all(sources)
+
     def text(part: Block | Source) -> Block:
         if isinstance(part, Source):
             raise InputError(
@@ -115,7 +117,7 @@ def _read_baskets(parts: Iterable[Block | Source], label: str, options: ReadOpti
     return Resampler(options.resample).pooled(baskets.stamps, baskets.cells, notes)
 
 
-def load_tables(tables: Iterable[Source], spool: Spool, options: ReadOptions) -> tuple[TableReader, Table]:
+def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: ReadOptions) -> tuple[TableReader, Table]:
     reader, sheets = None, []
     for source in tables:
         reader = reader or TableReader(source, options, [])
@@ -123,7 +125,7 @@ def load_tables(tables: Iterable[Source], spool: Spool, options: ReadOptions) ->
         sheets.append(sheet if source.in_memory else spool.keep(sheet))
     table = Table(sheets, options)
     if reader is None or not len(table):
-        raise InputError(f"{sheets[0].label if sheets else 'the input'} has no rows")
+        raise InputError(f"{sheets[0].label} has no rows" if sheets else f"{label} is empty")
     return reader, table
 
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpumine.calendars import Cycle
 from gpumine.clock import Stamps
 from gpumine.engine.answers import Answer
 from gpumine.engine.rows import Rows
 from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Patterns
-from gpumine.wording import MONTHS, listed
+from gpumine.wording import listed
 
 RELATIONS = ["follows", "contains", "overlaps"]
 
 
 class SeasonalPatterns(Patterns):
-    """Rows of `events`, `relations`, `support` and `seasons`, by most seasons, events, support.
+    """Rows of `events`, `relations`, `support`, `seasons` and, with dates, `when`.
 
     `levels` has the lowest and highest reading of each event that came from `bins`.
     """
@@ -32,10 +33,12 @@ class SeasonalPatterns(Patterns):
         first: int,
         starts: Stamps,
         ends: Stamps,
+        cycle: Cycle | None,
         answer: Answer,
         threads: int,
     ) -> None:
         self._names, self.levels, self._first, self.starts, self.ends = names, levels, first, starts, ends
+        self._cycle = cycle
         super().__init__(answer, threads)
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
@@ -46,19 +49,21 @@ class SeasonalPatterns(Patterns):
         events, relations = rows.mark, rows.mark * (rows.mark - 1) // 2
         event_bounds, event_places = stretch(rows.offsets[:-1], events)
         relation_bounds, relation_places = stretch(rows.offsets[:-1] + events, relations)
-        season_bounds, places = stretch(rows.offsets[:-1] + events + relations, rows.score, 3)
+        season_bounds, places = stretch(rows.offsets[1:] - 3 * rows.score, rows.score, 3)
         first, last, granules = (rows.items[places + field].astype(np.int64) for field in range(3))
         fields = {"first": first + self._first, "last": last + self._first, "granules": granules}
         fields |= {"start": self.starts.to_arrow(first), "end": self.ends.to_arrow(last)}
         seasons = pa.StructArray.from_arrays(list(fields.values()), list(fields))
-        return pa.record_batch(
-            {
-                "events": name_lists(event_bounds, rows.items[event_places], self._names),
-                "relations": name_lists(relation_bounds, rows.items[relation_places], pa.array(RELATIONS)),
-                "support": rows.support,
-                "seasons": pa.ListArray.from_arrays(season_bounds, seasons),
-            }
-        )
+        columns = {
+            "events": name_lists(event_bounds, rows.items[event_places], self._names),
+            "relations": name_lists(relation_bounds, rows.items[relation_places], pa.array(RELATIONS)),
+            "support": rows.support,
+            "seasons": pa.ListArray.from_arrays(season_bounds, seasons),
+        }
+        if self._cycle:
+            distinct, codes = np.unique(phases_of(rows)[0], return_inverse=True)
+            columns["when"] = pa.array(map(self._cycle.spell, distinct.tolist()), pa.string()).take(codes)
+        return pa.record_batch(columns)
 
     def extents(self, row: dict[str, Any]) -> list[tuple[int, int]]:
         """Give the wall-clock ticks at which each of a row's seasons starts and ends."""
@@ -68,31 +73,14 @@ class SeasonalPatterns(Patterns):
         ]
 
     def readable(self, row: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "pattern": sentence(row),
-            "seasons": len(row["seasons"]),
-            "when": self._when(row),
-            "support": row["support"],
-        }
+        when = row.get("when") or listed([f"{season['first']}–{season['last']}" for season in row["seasons"]], 4)
+        return {"pattern": sentence(row), "seasons": len(row["seasons"]), "when": when, "support": row["support"]}
 
-    def _when(self, row: dict[str, Any]) -> str:
-        """Name the months that the seasons touch in most years or, within one year, their starts."""
-        clock, extents = self.starts.clock, np.array(self.extents(row))
-        if not clock.dated:
-            return listed([f"{season['first']}–{season['last']}" for season in row["seasons"]], 4)
-        months = clock.wall(extents - [0, 1]).astype("datetime64[M]").view(np.int64)
-        if months.max() - months.min() < 12:
-            return listed([clock.label(start) for start in extents[:, 0]], 3)
-        touched = [
-            len({m // 12 for first, last in months for m in range(first, last + 1) if m % 12 == month})
-            for month in range(12)
-        ]
-        usual = [2 * years > max(touched) for years in touched]
-        if all(usual):
-            return "all year"
-        order = [(usual.index(False) + step) % 12 for step in range(12)]
-        runs = [list(run) for is_usual, run in groupby(order, usual.__getitem__) if is_usual]
-        return ", ".join("–".join(MONTHS[month] for month in dict.fromkeys([run[0], run[-1]])) for run in sorted(runs))
+
+def phases_of(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Give the bits of each pattern's usual phases, and how confined to them it is."""
+    places = rows.offsets[1:] - 3 * rows.score - 2
+    return rows.items[places], rows.items[places + 1]
 
 
 def sentence(row: dict[str, Any]) -> str:

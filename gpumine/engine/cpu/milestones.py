@@ -60,7 +60,7 @@ def find_milestones(
                     word, count, upto = word & word - 1, count + 1, shift.upto[rows[column]]
                     a, b = _ratio(shift, rising, support, count, upto)
                     sign = compare_fractions(a, b, low, high)
-                    if sign > 0 or not _supported(shift, rising, support, count - 1, count, upto, upto):
+                    if sign > 0 or not _supported(shift, support, count - 1, count, upto, upto):
                         continue
                     if count < support and rows[_next_column(bitmap, listed, support, column)] < upto:
                         continue  # of occurrences that share a timestamp, only the last is a milestone
@@ -92,14 +92,14 @@ def _ratio(shift: Any, rising: bool, support: int, count: int, upto: int) -> tup
 
 
 @helper
-def _supported(shift: Any, rising: bool, support: int, count: int, through: int, early: int, late: int) -> bool:
+def _supported(shift: Any, support: int, count: int, through: int, early: int, late: int) -> bool:
     """Whether one of occurrences `count` + 1 to `through`, with `upto` from `early` to `late`, might
     have enough support around it. For one occurrence this is exact."""
     early, late = max(early, shift.first), min(late, shift.last)
     if early > late:
         return False
     before, after = through >= shift.least[early], support - count - 1 >= shift.least[len(shift.upto) - late]
-    return bool((after if rising else before) if shift.either_side else before and after)
+    return bool(before and after)
 
 
 @helper
@@ -115,11 +115,11 @@ def _could_match(
     late = min(shift.upto[rows[min(64 * stop - 1, last)]], shift.last)
     a, b = _ratio(shift, rising, support, count + 1 if rising else through, late if rising else early)
     if not own:
-        lower = 0 if shift.either_side else max(0, shift.least[size] - 1)
+        lower = max(0, shift.least[size] - 1)
         a, b = (lower * (size - late), (support - count - 1) * size) if rising else (lower * early, through * size)
     if compare_fractions(a, b, low, high) > 0 or count == through:
         return False
-    return _supported(shift, rising, support, count, through, early, late)
+    return _supported(shift, support, count, through, early, late)
 
 
 @helper

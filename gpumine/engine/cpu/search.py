@@ -13,6 +13,7 @@ from gpumine.engine.cpu.bitmaps import conjoin, intersect_siblings, look_ahead, 
 from gpumine.engine.cpu.lists import deliver, lay_out, sort_entries
 from gpumine.engine.cpu.milestones import find_milestones
 from gpumine.engine.cpu.output import add_code, insert_code, report
+from gpumine.engine.cpu.screen import screen
 from gpumine.engine.cpu.workspace import DONE, LISTED, OUTPUT, PAUSED, shortage
 from gpumine.engine.gaps import has_run
 from gpumine.engine.jit import helper, kernel, spans
@@ -128,7 +129,10 @@ def _visit(work: Any, data: Any, query: Any, shift: Any, parent: Any, node: Any,
     marks = 1
     if shift is not None:
         columns = rows if listed else matrix.rows
-        marks = find_milestones(shift, work.marks, bitmap, words, listed, columns, support, node.first < node.end)
+        if len(shift.statistics):
+            marks = screen(shift, bitmap, words, listed, columns, support, node.required)
+        else:
+            marks = find_milestones(shift, work.marks, bitmap, words, listed, columns, support, node.first < node.end)
         progress.effort += 4 * (support if listed else words)
         if marks < 0:
             marks, node.first = 0, node.end

@@ -36,9 +36,15 @@ class CudaSearch:
         bits, items, _, plan = root.matrix
         words, breaks, far, _ = plan.shape[0].item()
         lanes = min(32, 1 << (words // WORDS_PER_LANE - 1).bit_length())
-        fixed = {"bits": bits, "items": items, "reach": plan.reach, "methods": plan.methods, "planes": plan.planes}
+        fixed: dict[str, Any] = {
+            "bits": bits,
+            "items": items,
+            "reach": plan.reach,
+            "methods": plan.methods,
+            "planes": plan.planes,
+        }
         if root.problem.shift:
-            fixed |= root.problem.shift._asdict()
+            fixed |= root.problem.shift._asdict() | {"lengths": len(root.problem.shift.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
         tiles = -(-words // (lanes * WORDS_PER_LANE))
         self._fixed |= {"words": words, "breaks": breaks, "far": far, "lanes": lanes, "tiles": tiles}
@@ -132,7 +138,7 @@ class CudaSearch:
         batch |= {"next_" + name: array for name, array in arrays.items()}
         batch |= {"heads": xp.empty(5 * heads, np.int32), "codes": xp.empty(codes, np.int32)}
         self._launch("compact", 1, batch)
-        if heads and "upto" in batch:
+        if heads and "upto" in batch and not batch["lengths"]:
             self._launch("scan_milestones", 32, batch)
         groups = Groups(fetch(batch["heads"]).view(HEAD), fetch(batch["codes"])) if heads else NO_GROUPS
         if families:

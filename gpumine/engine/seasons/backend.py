@@ -13,6 +13,7 @@ from gpumine.engine.cuda.device import Device
 from gpumine.engine.rows import Rows, empty_rows
 from gpumine.engine.seasons import kernels
 from gpumine.engine.seasons.kernels import Index, Rules
+from gpumine.engine.seasons.phases import describe
 
 
 class Level(NamedTuple):
@@ -116,10 +117,11 @@ class Backend:
         return Ready(self._rows(patterns(seasonal), bitmaps[seasonal], verdicts[seasonal])), kept
 
     def _rows(self, patterns: Any, bitmaps: Any, verdicts: Any) -> Rows:
-        """Spell each pattern as its events, its relations and its seasons."""
+        """Spell each pattern as its events, its relations, its phases and its seasons."""
         xp, count, length = self.xp, len(patterns), patterns.shape[1] // 2
         earlier, later = (xp.asarray(places) for places in np.triu_indices(length, 1))
-        spelt = xp.concatenate([patterns[:, ::2], patterns[:, 2 * later + 1] >> 2 * earlier & 3], axis=1)
+        phases = xp.asarray(describe(self.fetch(bitmaps), self._index.phases).astype(np.int64))
+        spelt = xp.concatenate([patterns[:, ::2], patterns[:, 2 * later + 1] >> 2 * earlier & 3, phases], axis=1)
         ends = xp.cumsum(spelt.shape[1] + 3 * verdicts[:, 1].astype(np.int64))
         places = ends - 3 * verdicts[:, 1]
         items = xp.empty(int(ends[-1]), np.int32)

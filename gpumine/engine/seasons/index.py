@@ -9,7 +9,7 @@ from gpumine.engine.seasons.instances import Instances
 from gpumine.engine.seasons.kernels import Index
 
 
-def build_index(instances: Instances, kept: np.ndarray, n_events: int) -> Index:
+def build_index(instances: Instances, kept: np.ndarray, n_events: int, phases: np.ndarray) -> Index:
     """Index the instances of the rising events `kept`, which are renumbered from 0."""
     starts, ends, events, bounds = instances
     if len(kept) < n_events:
@@ -26,7 +26,7 @@ def build_index(instances: Instances, kept: np.ndarray, n_events: int) -> Index:
     counts = np.bincount(events, minlength=len(kept))
     next_place, next_cell = np.cumsum(counts) - counts, ranks[:-1:words].copy()
     _list((events, bounds, next_place, next_cell, np.full(len(kept), -1), cells, by_event))
-    return Index(starts, ends, events, bounds, present, repeated, ranks, cells, by_event, words, len(kept))
+    return Index(starts, ends, events, bounds, present, repeated, ranks, cells, by_event, words, len(kept), phases)
 
 
 @kernel

@@ -46,6 +46,7 @@ class Index(NamedTuple):
     by_event: np.ndarray
     words: int
     n_events: int
+    phases: np.ndarray  # a bitmap of granules for each month, say; or none
 
 
 @helper

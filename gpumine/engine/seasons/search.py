@@ -1,7 +1,7 @@
 """The seasonal search as work to spread: first the pairs, then the growth of longer patterns.
 
-A row of its answer has as items its events, its relations, and first, last and granules for each
-season. Its score is its number of seasons, and its mark its number of events.
+A row of its answer has as items its events, its relations, two numbers from `phases.describe`, and
+first, last and granules for each season. Its score is its number of seasons, and its mark its number of events.
 """
 
 import time
@@ -28,15 +28,17 @@ CPU_BATCH, GPU_BATCH = 1 << 17, 1 << 25  # words of bitmaps in one step
 class SeasonalSearch:
     """`events` lists the events that the answer's rows number from 0."""
 
-    def __init__(self, instances: Instances, n_events: int, rules: Rules, max_length: int, machine: Machine) -> None:
+    def __init__(
+        self, instances: Instances, n_events: int, phases: np.ndarray, rules: Rules, max_length: int, machine: Machine
+    ) -> None:
         self._rules, self._max_length, self._machine = rules, max_length, machine
         common = np.bincount(instances.events, minlength=n_events) >= rules.min_seasons * rules.min_density
         self.events = np.flatnonzero(common)
         _check_size(len(self.events) * len(instances.bounds) // 2, "events")
-        self._index = build_index(instances, self.events, n_events)
+        self._index = build_index(instances, self.events, n_events, phases)
         _, promising = Backend(rules, self._index).singles(listing=False)
         if len(promising) < len(self.events):
-            self._index = build_index(Instances(*self._index[:4]), promising, len(self.events))
+            self._index = build_index(Instances(*self._index[:4]), promising, len(self.events), phases)
             self.events = self.events[promising]
 
     def find(self, listing: Callable[[], bool]) -> Iterator[Ready]:

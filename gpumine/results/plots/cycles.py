@@ -18,10 +18,9 @@ def draw(result: Any, period: int | None = None) -> Figure:
     """Draw one period: by default, that of the strongest cycle."""
     rows = result.leaders(_ROWS)
     period = period or rows[0]["period"]
-    shares: dict[tuple[int, str], float] = {}  # of each cell's strongest cycle
-    for row in rows:
-        for cell in zip(row["offsets"], row["items"], strict=True) if row["period"] == period else ():
-            shares.setdefault(cell, row["support"] / row["segments"])
+    cells = (cell for row in rows if row["period"] == period for cell in zip(row["offsets"], row["items"], strict=True))
+    own = result.shares(period)
+    shares = dict(sorted(((cell, own[cell]) for cell in cells), key=lambda each: -each[1]))
     if not shares:
         return canvas.blank(f"None of the strongest cycles has a period of {period}")
     items = list(dict.fromkeys(item for _, item in shares))
@@ -36,8 +35,8 @@ def draw(result: Any, period: int | None = None) -> Figure:
         _draw_grid(canvas.tidy(place), result.database, shares)
     else:
         axes = figure.subplots()
-    cells = {(offset, items.index(item)): share for (offset, item), share in shares.items() if item in items}
-    squares = _squares([(offset, at - 0.4, 1, 0.8) for offset, at in cells], list(cells.values()), shares.values())
+    drawn = {(offset, items.index(item)): share for (offset, item), share in shares.items() if item in items}
+    squares = _squares([(offset, at - 0.4, 1, 0.8) for offset, at in drawn], list(drawn.values()), shares.values())
     canvas.tidy(axes).add_collection(squares)
     axes.set(xlim=(0, period), ylim=(len(items) - 0.5, -0.5))
     axes.set_yticks(range(len(items)), [canvas.label(item, lines=1) for item in items])

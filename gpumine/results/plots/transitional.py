@@ -1,4 +1,4 @@
-"""Frequency over time, with the milestone marked."""
+"""Frequency over time, with the change marked."""
 
 from typing import Any
 
@@ -17,17 +17,23 @@ def draw(result: Any, top: int = 6) -> Figure:
     bounds = np.unique(np.linspace(0, len(database), min(60, len(database) // 4 + 1) + 1).astype(int))
     edges = canvas.time_of(clock, np.maximum.accumulate(local[np.minimum(bounds, len(database) - 1)]))
     for axes, row in zip(canvas.panels(figure, len(rows), 2), rows, strict=True):
-        shares = np.diff(np.searchsorted(database.rows_with(row["items"]), bounds)) / np.diff(bounds)
+        observed = np.arange(len(database))
+        if database.missing and "p_value" in row:
+            observed = observed[database.missing.observed(database.find(row["items"]), len(database))]
+        held, counted = (
+            np.diff(np.searchsorted(each, bounds)) for each in (database.rows_with(row["items"]), observed)
+        )
+        shares = held / np.maximum(counted, 1)
         when, sides = canvas.time_of(clock, local[result.row_of(row)]), [row["support_before"], row["support_after"]]
         keys = [
             axes.stairs(shares, edges, fill=True, color=PALE),
             axes.hlines(sides, [edges[0], when], [when, edges[-1]], color=BLUE, linewidth=2, clip_on=False),
             axes.axvline(when, color=ORANGE, linestyle="--", linewidth=1.2),
         ]
-        name, _, change = result.sentence(row).rpartition(": ")
-        axes.set_title(f"{canvas.label(name, 52, 1)}\n{change}", fontsize=9, loc="left")
+        name, *change = result.readable(row).values()
+        axes.set_title(f"{canvas.label(name, 52, 1)}\n{', '.join(change)}", fontsize=9, loc="left")
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         canvas.time_axis(axes, clock, local[0], local[-1], 7)
-    names = ["share of transactions", "support before and after", "milestone"]
+    names = ["share of transactions", "support before and after", "change"]
     canvas.legend(figure, keys, names)
     return figure
