@@ -3,6 +3,8 @@
 `python -m bench.gpu` needs only NumPy, Numba, pyarrow and CuPy, and no install.
 """
 
+import sys
+
 import numpy as np
 
 from bench.harness import agree, duration, ratio, table, timed
@@ -11,6 +13,7 @@ from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query, Transactions
 from gpumine.engine.spread import in_order
+from gpumine.errors import NoDevice
 
 POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turns) {
     unsigned long long x = blockIdx.x * 977ull + threadIdx.x, sum = 0;
@@ -38,9 +41,10 @@ def mine(problem, query, device, listing):
 
 
 def gpu(data=None, scratch=None, jobs=JOBS):
-    device = find_device()
-    if isinstance(device, str):
-        print(f"\nThe GPU benchmark wasn't run: {device}.")
+    try:
+        device = find_device()
+    except NoDevice as error:
+        print(f"\nThe GPU benchmark wasn't run: {error}.")
         return
     row = table(
         f"{device.name} beside {all_cores()} cores", "Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster"
@@ -71,4 +75,4 @@ def _ceilings(device):
 
 
 if __name__ == "__main__":
-    gpu()
+    gpu(jobs={name: JOBS[name] for name in sys.argv[1:] or JOBS})

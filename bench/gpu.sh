@@ -1,15 +1,29 @@
 #!/usr/bin/env bash
-# Everything that needs a real GPU, from an uninstalled checkout: tests, compute-sanitizer, benchmark.
+# Everything that needs a real GPU, from an uninstalled checkout. Usage: gpu.sh [STAGE...], by default all in order.
+# Each stage is stopped, and fails, after five minutes.
 set -uo pipefail
 cd "$(dirname "$0")/.."
-status=0
-python3 -c "import sys; from gpumine.engine.cuda import probe; d = probe.find_device(); sys.exit(d if isinstance(d, str) else 0)" || exit
-tests=(tests/test_{periodic,stream,cycles,periods,seasonal,transitional}.py -p no:cacheprovider)
-python3 -m pytest "${tests[@]}" -k "hardware" || status=1
-if command -v compute-sanitizer >/dev/null; then
+
+limited() { timeout --kill-after=10 285 "$@"; }
+hardware() { limited python3 -m pytest -p no:cacheprovider -k hardware "$@"; }
+periodic=tests/test_periodic.py
+
+stage_periodic() { hardware "$periodic"; }
+stage_tests() { hardware tests --ignore "$periodic"; }
+stage_sanitizer() {
+    command -v compute-sanitizer >/dev/null || { echo "compute-sanitizer isn't installed"; return; }
     # CuPy's pool would hide an overrun inside a larger block.
-    unpooled="import sys, cupy, pytest; cupy.cuda.set_allocator(None); sys.exit(pytest.main())"
-    compute-sanitizer --error-exitcode 1 python3 -c "$unpooled" "${tests[@]}" -k "hardware and (worked or tiles or distances or long)" || status=1
-fi
-python3 -m bench.gpu || status=1
+    limited compute-sanitizer --error-exitcode 1 python3 -c \
+        "import sys, cupy, pytest; cupy.cuda.set_allocator(None); sys.exit(pytest.main())" \
+        tests -p no:cacheprovider -k "hardware and (worked or tiles or distances or long)"
+}
+stage_short() { limited python3 -m bench.gpu "short rows"; }
+stage_long() { limited python3 -m bench.gpu "a million rows"; }
+
+python3 -c "from gpumine.engine.cuda.probe import find_device; print(find_device().name)" || exit
+status=0
+for stage in ${@:-periodic tests sanitizer short long}; do
+    echo "== $stage"
+    "stage_$stage" || { echo "== $stage failed"; status=1; }
+done
 exit $status

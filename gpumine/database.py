@@ -1,5 +1,6 @@
 """Transactions in time order: what every reader makes and every miner takes."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from gpumine.clock import Clock, Stamps
 from gpumine.engine.census import rows_with
 from gpumine.engine.query import Transactions
-from gpumine.errors import OptionError
+from gpumine.errors import InputError, OptionError
 from gpumine.grid import Grid
 from gpumine.keywords import several
 from gpumine.missing import Missing
@@ -125,7 +126,11 @@ def item_name(item: Any) -> str:
 
 def canonical(name: str) -> str:
     """Give names that look the same one spelling: composed accents, and plain spaces."""
-    return name if name.isascii() else unicodedata.normalize("NFC", name.translate(_LOOKALIKES)).strip(" ")
+    if name.isascii():
+        return name
+    if re.search("[\ud800-\udfff]", name):
+        raise InputError(f"the name {name!a} isn't text: it has half a surrogate pair, or a byte that wasn't decoded")
+    return unicodedata.normalize("NFC", name.translate(_LOOKALIKES)).strip(" ")
 
 
 def canonical_names(names: pa.Array) -> pa.Array:

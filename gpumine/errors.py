@@ -31,6 +31,14 @@ class DeviceError(GpumineError):
     """The GPU or cluster that was asked for can't be used."""
 
 
+class NoDevice(DeviceError):
+    """There is no GPU, as opposed to one that fails."""
+
+
+class DeviceFull(DeviceError):
+    """The data doesn't fit on the GPU."""
+
+
 def flag(keyword: str) -> str:
     """Spell a Python keyword as its command-line option, which is how messages name both."""
     return "--" + keyword.replace("_", "-")

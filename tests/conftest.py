@@ -6,10 +6,11 @@ from gpumine.engine.cpu import job, workspace
 from gpumine.engine.cuda import probe
 from gpumine.engine.rhythms import cells
 from gpumine.engine.seasons import search
+from gpumine.errors import NoDevice
 
 
-def use_emulator(monkeypatch, **limits):
-    emulator = Emulator(**limits)
+def use_emulator(monkeypatch, kind=Emulator, **limits):
+    emulator = kind(**limits)
     monkeypatch.setattr(probe, "find_device", lambda: emulator)
     monkeypatch.setattr(probe, "has_cupy", lambda: True)
     return emulator
@@ -32,8 +33,9 @@ def backend(request, monkeypatch):
     if request.param == "emulator":
         use_emulator(monkeypatch, memory=1 << 20)
         monkeypatch.setattr(cells, "_ROOM", 8)
-    elif isinstance(reason := probe.find_device(), str):
-        # A GPU that is present but refused is a failure, not a reason to skip.
-        assert "disagree" not in reason and "compil" not in reason.lower(), reason
-        pytest.skip(reason)
+    else:
+        try:
+            probe.find_device()  # a GPU that is present but fails is no reason to skip
+        except NoDevice as error:
+            pytest.skip(str(error))
     return {"device": "cuda"}

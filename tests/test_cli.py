@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import os
 import pty
@@ -10,6 +11,7 @@ import pytest
 from support import EXAMPLES, GPUMINE, ROOT, command, write
 
 from gpumine.engine.cuda import probe
+from gpumine.errors import NoDevice
 
 EXAMPLE = ("periodic", EXAMPLES / "periodic.tsv", "--period", 2, "--min-ps", 2)
 
@@ -72,7 +74,8 @@ def test_bad_input_gets_one_message(tmp_path, arguments, message):
 
 
 def test_cuda_without_a_gpu():
-    if not isinstance(probe.find_device(), str):
+    with contextlib.suppress(NoDevice):
+        probe.find_device()
         pytest.skip("there is a GPU")
     done = command(*EXAMPLE, "--device", "cuda")
     assert done.returncode == 2 and done.stderr.startswith("gpumine: --device cuda: ")

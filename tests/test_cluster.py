@@ -1,15 +1,24 @@
 """A real scheduler and worker processes, on loopback."""
 
+import contextlib
+import functools
 import logging
 import os
 import socket
+import threading
+import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from emulator import Emulator
 from support import ROOT, command, rows
 
 import gpumine
-from gpumine.engine import cluster
+from gpumine.engine import cluster, itemsets
+from gpumine.engine.cuda import probe
+from gpumine.engine.query import Problem, Query
+from gpumine.errors import NoDevice
 
 distributed = pytest.importorskip("distributed")
 
@@ -84,7 +93,7 @@ def test_workers_use_their_gpus(client):
         from gpumine.engine.cuda import probe
 
         probe.emulator = Emulator()
-        probe.find_device = lambda: probe.emulator if present else "none"
+        probe.find_device = Mock(side_effect=None if present else NoDevice("none"), return_value=probe.emulator)
         return 0
 
     with_gpu = next(iter(client.nthreads()))
@@ -139,3 +148,73 @@ def test_an_unreachable_scheduler(monkeypatch):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(gpumine.DeviceError, match="can't reach a Dask scheduler"):
             gpumine.periodic(MATRIX, period=3, min_ps=150, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+@contextlib.contextmanager
+def throttled(address, bytes_a_second):
+    """Give an address on loopback that forwards to the scheduler's, and passes its replies on slowly."""
+
+    def forward(source, target, pause):
+        with contextlib.suppress(OSError), source, target:
+            while data := source.recv(4096):
+                target.sendall(data)
+                time.sleep(len(data) * pause)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while near := listener.accept()[0]:
+                far = socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])))
+                for arguments in ((near, far, 0), (far, near, 1 / bytes_a_second)):
+                    threading.Thread(target=forward, args=arguments, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.mark.timeout(40)
+def test_a_result_that_takes_long_to_arrive(client):
+    symbols = np.random.default_rng(0).integers(0, 2, 80_000)  # each result is 640 kB
+    with (
+        throttled(client.scheduler.address, 110_000) as address,
+        distributed.Client(address, set_as_default=False) as slow,
+    ):
+        found = gpumine.periods(symbols, client=slow, threads=1, top=5)
+    assert rows(found) == rows(gpumine.periods(symbols, top=5))
+
+
+@contextlib.contextmanager
+def gpus(client, make):
+    def install():
+        probe.original, probe.find_device = probe.find_device, functools.cache(make)
+
+    client.run(install)
+    try:
+        yield
+    finally:
+        client.run(lambda: setattr(probe, "find_device", probe.original))
+
+
+def test_auto_stays_on_the_cpu_of_a_worker_whose_gpu_is_too_small(client):
+    with gpus(client, lambda: Emulator(memory=1000)):
+        assert gpumine.periodic(MATRIX, period=3, min_ps=300, count=True, client=client) == gpumine.periodic(
+            MATRIX, period=3, min_ps=300, count=True
+        )
+        with pytest.raises(gpumine.DeviceError, match="bit matrix"):
+            gpumine.periodic(MATRIX, period=3, min_ps=300, count=True, client=client, device="cuda")
+
+
+@pytest.mark.timeout(60)
+def test_a_gpu_task_stops_when_it_is_cancelled(client):
+    def running():
+        return sum(client.run(lambda dask_worker: len(dask_worker.active_threads)).values())
+
+    endless = gpumine.Database.from_matrix(np.random.default_rng(0).random((300, 60)) < 0.9).transactions
+    work = itemsets.Search(Problem(endless), Query(5))
+    with gpus(client, lambda: Emulator(memory=1 << 18)):
+        with cluster.Cluster(client, work, "cuda") as workers:
+            workers.submit(workers.shipment, work.tasks()[0], Query(5, listing=0), 1, False)
+            time.sleep(1)
+            assert running()
+        while running():
+            time.sleep(0.1)

@@ -1,10 +1,12 @@
 """Any input gives a result or one of our errors. Set FUZZ_EXAMPLES for a longer search."""
 
 import contextlib
+import csv
 import io
 import itertools
 import os
 import re
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -150,3 +152,34 @@ def test_thresholds(value, first):
     ):
         with contextlib.suppress(gpumine.GpumineError):
             assert repr(mine())
+
+
+NAMES = st.text("abcé XY7", min_size=1, max_size=5).map(lambda name: f"{name.strip()}z")
+
+
+@fuzz
+@hypothesis.given(
+    st.lists(st.tuples(NAMES, st.sampled_from([-2, 0, 0.5, 1.25, 3, 1250.5, None])), min_size=1, max_size=9),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "A title\n", "\ufeff", "# one\n# two\n\n"]),
+    st.sampled_from(["%Y-%m-%d %H:%M", "%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M %p"]),
+    st.booleans(),
+)
+def test_sound_files_are_read_rightly(records, separator, ending, title, spelling, decimal_comma):
+    """The other tests here would pass if every input were refused."""
+    times = [datetime(2024, 1, 13) + timedelta(hours=7 * at) for at in range(len(records))]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator=ending)
+    writer.writerow(["time", "name", "x"])
+    for time, (name, value) in zip(times, records, strict=True):
+        writer.writerow(
+            [f"{time:{spelling}}", name, str("" if value is None else value).replace(".", ".,"[decimal_comma])]
+        )
+    data = (title + text.getvalue()).encode()
+    events, readings = [[name] for name, _ in records], [["x"] * ((value or 0) > 1) for _, value in records]
+    for options, expected in (({"item": "name"}, events), ({"above": 1, "columns": "x"}, readings)):
+        streamed = next(gpumine.stream(io.BytesIO(data), window=99, period="1h", min_ps=1, **options)).database
+        assert (
+            list(gpumine.read(io.BytesIO(data), **options)) == list(streamed) == list(zip(times, expected, strict=True))
+        )

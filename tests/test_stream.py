@@ -181,11 +181,36 @@ def test_a_pipe_is_answered_at_once():
 def test_memory_follows_the_window():
     def peak(rows):
         tracemalloc.start()
-        sum(gpumine.stream(((t, ["a", f"new {t}"]) for t in range(rows)), window=500, batch=500, count=True, **ANY))
-        return (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
+        before, arrow = pa.total_allocated_bytes(), 0  # which tracemalloc doesn't see
+        for _ in gpumine.stream(
+            ((t, ["a", f"new {t}"]) for t in range(rows)), window=500, batch=500, count=True, **ANY
+        ):
+            arrow = max(arrow, pa.total_allocated_bytes() - before)
+        return arrow + (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
 
     peak(1000)
     assert peak(40_000) - peak(4000) < 4 * 36_000  # less than a number for each further row
+
+
+@pytest.mark.parametrize("sliding", [{"window": "2min"}, {"window": 1}, {"window": 3}])
+def test_a_long_pause_is_skipped(sliding):
+    feed = [(datetime(1970, 1, 1), ["a"]), *((START + timedelta(minutes=at), ["a"]) for at in range(4))]
+    found = spans(gpumine.stream(iter(feed), batch="1min", period="1min", min_ps=1, **sliding))
+    assert len(found) < 110 and [last for _, last in found][-3:] == [3, 4, 5]
+
+
+@pytest.mark.parametrize("month", ["2024-03-29", "2024-10-25"])
+@pytest.mark.parametrize("form", [list, iter])
+def test_days_end_at_midnight_across_daylight_saving(month, form):
+    feed = [(time, ["a"]) for time in pd.date_range(month, periods=120, freq="h", tz="Europe/Madrid")]
+    found = list(gpumine.stream(form(feed), window="1d", batch="1d", period="1h", min_ps=1))
+    assert {(each.database.times[0].hour, each.database.times[-1].hour) for each in found[1:-1]} == {(1, 0)}
+
+
+def test_too_many_changes_to_count():
+    with pytest.raises(gpumine.LimitError, match="compares whole answers") as raised:
+        next(gpumine.stream([(at, range(40)) for at in (1, 2)], window=2, changes=True, count=True, **ANY))
+    assert "--count" not in str(raised.value)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The command line: parsing and printing only."""
 
+import contextlib
 import shlex
 import sys
 from typing import NoReturn
@@ -32,5 +33,6 @@ def main() -> NoReturn:
     except OSError as error:
         status, message = 1, f"can't write {error.filename or 'the output'}: {error.strerror or error}"
     if message:
-        print(f"gpumine: {message}", file=sys.stderr)
+        with contextlib.suppress(OSError):  # the terminal may have hung up
+            print(f"gpumine: {message}", file=sys.stderr)
     process.leave(status)

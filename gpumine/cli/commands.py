@@ -12,6 +12,7 @@ import gpumine
 from gpumine.cli import options, process
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import lacking_from
+from gpumine.results.files import closed_pipes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -37,7 +38,7 @@ def _root(
 def _command(name: str, about: str, example: str, action: Callable[..., None], *groups: options.Group) -> None:
     def command(**given: Any) -> None:
         process.prepare_to_mine(given.get("quiet", False))
-        with contextlib.suppress(BrokenPipeError):  # whoever was reading has seen enough
+        with contextlib.suppress(BrokenPipeError), closed_pipes():  # whoever was reading has seen enough
             action(
                 name, **{key: options.value_of(key, value) for key, value in given.items() if value not in (None, [])}
             )

@@ -11,7 +11,10 @@ import threading
 import time
 from typing import Any, NoReturn
 
+from gpumine.results.files import abandon_unfinished
+
 _GRACE = 0.5  # seconds that a stopped command has to tidy up after itself
+_STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def take_over() -> None:
@@ -19,7 +22,9 @@ def take_over() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and slow to start on many cores
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in _STOPPING:
+        if signal.getsignal(each) == signal.SIG_DFL:  # and not ignored, as under nohup
+            signal.signal(each, signal.default_int_handler)
     threading.Thread(target=_stop_when_signalled, args=_wakeup_pair(), daemon=True).start()
 
 
@@ -77,9 +82,10 @@ def _wakeup_pair() -> tuple[socket.socket, socket.socket]:
 
 def _stop_when_signalled(reader: socket.socket, _: socket.socket) -> None:
     """Make sure of Ctrl-C, which Python can't act on while it is inside a library's long call."""
-    while reader.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
+    while reader.recv(1)[0] not in _STOPPING:
         pass
     time.sleep(_GRACE)
-    for path in list(getattr(sys.modules.get("gpumine.results.files"), "unfinished", ())):
-        path.unlink(missing_ok=True)
-    os._exit(1)
+    try:
+        abandon_unfinished()
+    finally:
+        os._exit(1)

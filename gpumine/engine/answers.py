@@ -61,6 +61,10 @@ class Ready(NamedTuple):
         return [lambda: self.found] if self.found.count else []
 
 
+def whole_rows(chunks: Iterable[Ready]) -> list[tuple[int, ...]]:
+    return sorted(row for chunk in chunks for row in chunk.found.as_tuples())
+
+
 Finder = Callable[[Callable[[], bool]], Iterable[Chunk]]  # runs a search, which asks if it is still listing
 
 

@@ -7,22 +7,24 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import gpumine
+from gpumine.engine.cuda import probe
 from gpumine.engine.spread import Outcome
-from gpumine.engine.work import Work, gpu_for, size_of
+from gpumine.engine.work import Work, run_on_gpu, size_of
 from gpumine.errors import DeviceError
 
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 15  # how long to wait for a worker to join, or to be restarted
 GPU_RESULT_BYTES = 1 << 28  # a task that finds more is left to the CPU, which can stop part-way
 
-_FETCH_SECONDS = 5
+T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -45,6 +47,7 @@ class _Shipment:
     def __init__(self, name: str, packed: bytes, version: str) -> None:
         self._name, self._packed, self.version = name, packed, version
         self._work: Work | None = None
+        self.gpu_refused = False
         self.preparing, self.on_gpu = threading.Lock(), threading.Lock()
 
     def __reduce__(self) -> Any:
@@ -75,29 +78,58 @@ def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipme
     if shipment.version != gpumine.__version__:  # it joined after the others were checked
         raise _mismatch("a worker", gpumine.__version__, shipment.version)
     work = shipment.work
-    if not isinstance(gpu := gpu_for(device, work.unsuited_to_gpu), str):
-        if split and len(halves := work.halves(task)) > 1:
-            return Outcome([], halves, 0.0)
-        with shipment.on_gpu:
-            if outcome := _gathered(work.on_gpu(gpu, task, lambda: query)):
-                return outcome
+    if outcome := _on_gpu(device, shipment, task, query, split):
+        return outcome
     with shipment.preparing:
         job = work.on_cpu
     outcome = job.run(task, query, seconds, split)
     return outcome._replace(result=[outcome.result])
 
 
-def _gathered(outcomes: Iterator[Outcome] | None) -> Outcome | None:
-    """Make one outcome of a GPU's, unless it has none or they are too large."""
-    if outcomes is None:
+def _on_gpu(device: str, shipment: _Shipment, task: Any, query: Any, split: bool) -> Outcome | None:
+    """Give None if the CPU has to run the task. With `auto` it does so where the GPU is absent, small or faulty."""
+    work = shipment.work
+    if device == "cpu" or (device == "auto" and (work.unsuited_to_gpu or shipment.gpu_refused)):
         return None
+    try:
+        gpu = probe.find_device()
+        if split and len(halves := work.halves(task)) > 1:
+            return Outcome([], halves, 0.0)
+        with shipment.on_gpu:
+            return _gathered(run_on_gpu(work, gpu, task, lambda: query))
+    except (DeviceError, MemoryError):
+        if device == "cuda":
+            raise
+        shipment.gpu_refused = True
+        return None
+
+
+def _gathered(outcomes: Iterator[Outcome]) -> Outcome | None:
+    """Make one outcome of a GPU's, unless it has none or they are too large. A cancelled task stops early."""
     results, share, size = [], 0.0, 0
     for outcome in outcomes:
         results.append(outcome.result)
         share, size = share + outcome.share, size + size_of(outcome.result)
         if size > GPU_RESULT_BYTES:
             return None
-    return Outcome(results, [], share)
+        if _is_cancelled():
+            raise CancelledError
+    return Outcome(results, [], share) if results else None
+
+
+def _is_cancelled() -> bool:
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    return task is None or task.state == "cancelled"
+
+
+def _fetch(future: Any, fetched: SimpleQueue[Outcome | BaseException]) -> None:
+    try:
+        fetched.put(future.result())
+    except BaseException as error:
+        fetched.put(error)
 
 
 def _mismatch(who: str, theirs: str | None, ours: str) -> DeviceError:
@@ -146,18 +178,25 @@ class Cluster:
         return future
 
     def take(self, finished: SimpleQueue[Any]) -> Outcome:
-        future = None
         with _cluster_faults():
-            while True:
-                try:
-                    future = future or finished.get(timeout=1)
-                    outcome: Outcome = future.result(timeout=_FETCH_SECONDS)
-                except (Empty, TimeoutError):
-                    self._threads = self._wait_for_workers()
-                    continue
-                del self._running[future]
-                future.release()
-                return outcome
+            future = self._next_of(finished)
+            # A timeout would cancel the transfer, so a thread waits for it, however slow the link is.
+            fetched = SimpleQueue[Outcome | BaseException]()
+            threading.Thread(target=_fetch, args=(future, fetched), daemon=True).start()
+            outcome = self._next_of(fetched)
+            if isinstance(outcome, BaseException):
+                raise outcome
+        del self._running[future]
+        future.release()
+        return outcome
+
+    def _next_of(self, queue: SimpleQueue[T]) -> T:
+        """Wait for as long as there are workers."""
+        while True:
+            try:
+                return queue.get(timeout=1)
+            except Empty:
+                self._threads = self._wait_for_workers()
 
     def _wait_for_workers(self) -> dict[str, int]:
         deadline = time.monotonic() + WORKERLESS_SECONDS
@@ -184,8 +223,6 @@ class Cluster:
 
 @contextlib.contextmanager
 def _cluster_faults() -> Iterator[None]:
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
 
     try:

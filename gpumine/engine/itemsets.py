@@ -1,6 +1,6 @@
 """The itemset search as miners use it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,12 +11,14 @@ from gpumine.engine.answers import Best, Finder, Part, Sorted
 from gpumine.engine.census import Census
 from gpumine.engine.cpu.job import CpuJob, Task, whole_tree
 from gpumine.engine.cuda.device import Device
-from gpumine.engine.cuda.itemsets import CudaSearch
+from gpumine.engine.cuda.itemsets import CudaSearch, launch_shape
 from gpumine.engine.machine import Machine
-from gpumine.engine.query import MAXIMAL, Groups, Problem, Query
+from gpumine.engine.query import MAXIMAL, Groups, Problem, Query, Shift, Transactions
 from gpumine.engine.root import Root
 from gpumine.engine.spread import Outcome
-from gpumine.engine.work import size_of
+from gpumine.engine.work import Specimen, size_of
+
+_SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap into tiles
 
 
 class Search:
@@ -43,11 +45,36 @@ class Search:
     def on_cpu(self) -> CpuJob:
         return CpuJob(self._root)
 
-    def on_gpu(self, device: Device, task: Task, query: Callable[[], Query]) -> Iterator[Outcome] | None:
+    def on_gpu(self, device: Device, task: Task, query: Callable[[], Query]) -> Iterator[Outcome]:
         if len(task.cursor) > 1:
-            return None
+            return iter(())
         self._on_device = self._on_device or CudaSearch(self._root, device)
         return self._on_device.run(query, task.cursor[0], task.stop)
+
+    @property
+    def variant(self) -> Hashable:
+        problem, (lanes, tiles) = self._root.problem, launch_shape(self._root.words)
+        measure = None if problem.shift is None else bool(len(problem.shift.statistics))
+        return "itemsets", self._query.kind, self._query.full, problem.period is None, measure, lanes, tiles > 1
+
+    def specimens(self) -> Iterator[Specimen]:
+        problem, size = self._root.problem, min(max(len(self._root.rows), _SPECIMEN_ROWS[0]), _SPECIMEN_ROWS[1])
+        data, query = _specimen_data(size), Query(size // 20, self._query.kind, full=self._query.full)
+        screening = problem.shift is not None and len(problem.shift.statistics) > 0
+        shift = problem.shift and Shift(
+            upto=np.searchsorted(data.times, data.times, "right").astype(np.int32),
+            least=np.arange(size + 1, dtype=np.int32) // 100,
+            first=size // 10,
+            last=size - size // 10,
+            numerator=1,
+            denominator=2,
+            statistics=np.ones(int(screening), np.int64),
+        )
+        for period in (None,) if problem.period is None else (3, 12, 400):  # each is counted in a way of its own
+            work = Search(Problem(data, period, shift=shift), query)
+            yield Specimen(work, query, partial(_whole_rows, query, screening))
+            if not screening:
+                yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
 
     def find(self, machine: Machine, listing: Callable[[], bool], best: Best | None = None) -> Iterator["Found"]:
         def query() -> Query:
@@ -57,6 +84,22 @@ class Search:
         yield Found(self._root.own_group(query()), self._query)
         for groups in machine.run(self, query):
             yield Found(groups, self._query)
+
+
+def _specimen_data(count: int) -> Transactions:
+    """Six items on an uneven clock. The first begins halfway, and the last is in every row that the second is."""
+    random = np.random.default_rng(0)
+    present = random.random((count, 6)) < 0.8
+    present[: count // 2, 0] = False
+    present[:, -1] |= present[:, 1]
+    offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+    return Transactions(np.cumsum(random.integers(0, 4, count)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
+
+
+def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:
+    """A screen may pass more than it must, so only the itemsets that did change are compared."""
+    listed = (row for groups in found for piece in rows.pieces(groups, query) for row in piece.expand().as_tuples())
+    return sorted(row[3:] if screening else row for row in listed if not screening or row[3] == 0)
 
 
 class Found:

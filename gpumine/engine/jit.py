@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -22,13 +23,29 @@ def _engine_stamp() -> str:
     return f"{zlib.crc32(repr(times).encode()):08x}"
 
 
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time, so one that is damaged, full or read-only just means compiling."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling rubbish can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba's cache watches only the kernel's own file, so its name stands for the helpers' files.
     function.__qualname__ += _engine_stamp()
     compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     return cast(F, compiled)
 
 

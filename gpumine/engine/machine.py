@@ -10,8 +10,8 @@ from typing import Any
 from gpumine.engine.cuda import probe
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.spread import Outcome, Threads, spread
-from gpumine.engine.work import Work, gpu_for, size_of
-from gpumine.errors import DeviceError
+from gpumine.engine.work import Work, run_on_gpu, size_of
+from gpumine.errors import DeviceError, DeviceFull, NoDevice
 from gpumine.wording import counted
 
 # `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
@@ -33,15 +33,15 @@ class Machine:
     client: Any = None
     progress: Callable[[float], None] | None = None
     used: str = ""
+    fault: str = ""  # of a GPU, which `auto` then leaves alone
 
-    def gpu(self) -> Device | None:
-        """Give the GPU if it is to be used, or note why the CPU is."""
-        found = gpu_for(self.device)
-        if isinstance(found, str):
-            self._note_cpu(found)
-            return None
-        self.used = f"cuda ({found.name})"
-        return found
+    def gpu(self) -> Device:
+        try:
+            device = probe.find_device()
+        except NoDevice as error:
+            raise NoDevice(f"--device cuda: {error}" if self.device == "cuda" else str(error)) from None
+        self.used = f"cuda ({device.name})"
+        return device
 
     def run(self, work: Work, query: Callable[[], Any]) -> Iterator[Any]:
         """Yield the results of some work as they come."""
@@ -62,9 +62,9 @@ class Machine:
             return self._on_cluster(work, query)
         if self.device == "cuda":
             return self._on_gpu(work, query)
-        self._note_cpu(work.unsuited_to_gpu or "done before a GPU could start")
+        self._note_cpu(self.fault or work.unsuited_to_gpu or "done before a GPU could start")
         outcomes, early = self._on_threads(work, query), list[Outcome]()
-        trial = self.device == "auto" and not work.unsuited_to_gpu and probe.has_cupy()
+        trial = self.device == "auto" and not (work.unsuited_to_gpu or self.fault) and probe.has_cupy()
         if trial and self._outlasts_head_start(outcomes, early) and (moved := self._moved_to_gpu(work, query)):
             return moved
         return chain(iter(early), outcomes)  # which lets go of `early` once it is through
@@ -79,20 +79,22 @@ class Machine:
 
     def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         device = self.gpu()
-        if device is None:
-            return
         for task in work.tasks():
-            yield from work.on_gpu(device, task, query) or ()
+            yield from run_on_gpu(work, device, task, query)
 
     def _moved_to_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome] | None:
-        """Start on the GPU, if there is one and the data fits it."""
+        """Start on the GPU, if there is one that works and the data fits it."""
         outcomes = self._on_gpu(work, query)
         try:
             first = next(outcomes, None)
-        except (DeviceError, MemoryError):
+        except (DeviceFull, MemoryError):
             self._note_cpu("the data doesn't fit on the GPU")
-            return None
-        return first and chain([first], outcomes)
+        except DeviceError as error:
+            self._note_cpu(str(error))
+            self.fault = "" if isinstance(error, NoDevice) else str(error)
+        else:
+            return first and chain([first], outcomes)
+        return None
 
     def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         if tasks := work.tasks():

@@ -35,6 +35,13 @@ class Rows(NamedTuple):
     def count(self) -> int:  # type: ignore[override]
         return len(self.support)
 
+    def as_tuples(self) -> list[tuple[int, ...]]:
+        """Give (support, score, mark, *items) for each row."""
+        measures = zip(self.support.tolist(), self.score.tolist(), self.mark.tolist(), strict=True)
+        return [
+            (*each, *self.items[self.offsets[at] : self.offsets[at + 1]].tolist()) for at, each in enumerate(measures)
+        ]
+
 
 def empty_rows(count: int, items: int) -> Rows:
     offsets = empty(count + 1, np.int32)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import sys
 from pathlib import Path
 
@@ -16,13 +17,13 @@ from gpumine.engine.machine import all_cores
 
 def peak_bytes() -> int:
     status = Path("/proc/self/status")  # on Linux, getrusage would count the parent's peak too
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    if peak := re.search(r"VmHWM:\s*(\d+)", status.read_text() if status.exists() else ""):
+        return int(peak[1]) * 1024
     if sys.platform == "win32":
         return int(psutil.Process().memory_info().peak_wset)
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def processor() -> str:

@@ -1,5 +1,6 @@
 """One run of a sweep, in a process of its own so that its memory can be measured and its time limited."""
 
+import contextlib
 import json
 import math
 import os
@@ -83,14 +84,16 @@ def main() -> None:
     trial: Trial = pickle.load(sys.stdin.buffer)
     miner, measures, watch, reporting = getattr(gpumine, trial.miner), dict[str, Any](), _Stopwatch(), threading.Lock()
     event.register("numba:compiler_lock", watch)
-    gpu = probe.find_device() if trial.options.get("device") != "cpu" else ""
+    gpu = None
+    with contextlib.suppress(gpumine.DeviceError):  # which the miner reports
+        gpu = probe.find_device() if trial.options.get("device") != "cpu" else None
     pyarrow.array([0])  # which imports pandas
 
     def report(status: str, message: str = "") -> NoReturn:
         with reporting:
             measures.update(status=status, message=message, compile_seconds=watch.stopped_for, versions=versions())
             measures.update(peak_host_bytes=peak_bytes(), peak_device_bytes=0, hardware=processor())
-            if not isinstance(gpu, str):
+            if gpu:
                 measures.update(peak_device_bytes=gpu.held_bytes(), hardware=f"{processor()}; {gpu.name}")
             print(json.dumps(measures), flush=True)
             os._exit(0)

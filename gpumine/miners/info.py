@@ -11,6 +11,7 @@ from gpumine.engine import census, itemsets
 from gpumine.engine.cuda.probe import find_device
 from gpumine.engine.machine import Machine, all_cores
 from gpumine.engine.query import Problem, Query
+from gpumine.errors import DeviceError
 from gpumine.keywords import as_options
 from gpumine.readers.whole import read
 from gpumine.wording import counted, printable
@@ -33,8 +34,11 @@ class Info:
 def info(data: Any = None) -> Info:
     """Describe some data and suggest thresholds for it or, with none, list the devices."""
     if data is None:
-        gpu = find_device()
-        cuda = f"none: {gpu}" if isinstance(gpu, str) else f"{gpu.name}, {gpu.free_bytes() / 2**30:.1f} GiB free"
+        try:
+            gpu = find_device()
+            cuda = f"{gpu.name}, {gpu.free_bytes() / 2**30:.1f} GiB free"
+        except DeviceError as error:
+            cuda = f"none: {error}"
         return Info([("cpu", counted(all_cores(), "core")), ("cuda", cuda)], {})
     database = read(data)
     notes = [("note", note) for note in database.notes]

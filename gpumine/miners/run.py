@@ -77,11 +77,14 @@ class Run:
             raise OptionError("Parquet isn't text, so give --output FILE")
         if self._plot:
             check_plot(self._plot)
+            if self.output and os.path.realpath(self.output.path) == os.path.realpath(os.path.expanduser(self._plot)):
+                raise OptionError(f"--output and --plot are both {self._plot}, so one would replace the other")
         if self._locations is not None:
             if not self._plot:
                 raise OptionError("--locations needs --plot")
             if kind.picture != "periodic":
                 raise OptionError("--locations applies only to periodic and stream")
+            self.check_inputs(self._locations)
             self._locations = read_locations(self._locations)
         self._bar, self._cleanup = ProgressBar(), ExitStack()
         self.summary = Summary(self.quiet)

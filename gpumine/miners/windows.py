@@ -17,6 +17,9 @@ from gpumine.readers.arrivals import Arrival
 from gpumine.steps import steps_of
 from gpumine.wording import settings
 
+MOST_IDLE = 100  # windows in a row that are empty or unchanged, after which the rest of a pause is skipped
+_HOUR = 3600
+
 
 class Span(NamedTuple):
     """One window: its transactions, and their numbers in the stream, from 1."""
@@ -65,7 +68,8 @@ class Slider:
         if self._due is not None and not self._batch.is_duration:
             return None
         latest, second = self._latest, self._filled if self._due is None else self._due
-        return latest.later(math.floor(second * latest.clock.per_unit) - int(latest.ticks[0])).to_list()[0]
+        ahead = second - self._seconds(latest) - _HOUR * (latest.shifted is not None)  # the clocks may go forward
+        return latest.later(math.floor(ahead * latest.clock.per_unit)).to_list()[0]
 
     def closed_by(self, first: Arrival) -> bool:
         return next(deepcopy(self)._slide(first), None) is not None
@@ -92,7 +96,7 @@ class Slider:
         for size in (self._window, self._batch):
             if size.is_duration:
                 size.ticks(first.clock)
-        start, window, batch = _seconds(first), self._window, self._batch
+        start, window, batch = self._seconds(first), self._window, self._batch
         if not batch.is_duration:
             self._filled = start + window.value
             return
@@ -103,7 +107,7 @@ class Slider:
 
     def _due_by_rows(self) -> Iterator[Span]:
         assert self._latest is not None
-        if self._due is None and _seconds(self._latest) >= self._filled:
+        if self._due is None and self._seconds(self._latest) >= self._filled:
             self._due = Fraction(self._rows_by(self._filled, "left"))
         while self._due is not None and self._due <= self._arrived:
             yield self._span(int(self._due))
@@ -111,12 +115,28 @@ class Slider:
 
     def _due_by_time(self) -> Iterator[Span]:
         assert self._latest is not None and self._due is not None
-        while self._due < _seconds(self._latest):
-            last = self._rows_by(self._due)
+        idle, latest = 0, self._seconds(self._latest)
+        while self._due < latest:
+            last, mined = self._rows_by(self._due), self._mined
             full = self._window.is_duration or last >= self._window.value
+            stride = self._batch.value * (self._every if full else 1)
             if full:
-                yield self._span(last, self._due)
-            self._due += self._batch.value * (self._every if full else 1)
+                span = self._span(last, self._due)
+                unchanged = last == mined and not (self._window.is_duration and len(span.transactions))
+                idle = idle + 1 if unchanged else 0
+                yield span
+            if not full or idle >= MOST_IDLE:  # go on to the first window that has the next row
+                waiting = self._merged().stamps[last - self._dropped :][:1] if last < self._arrived else self._latest
+                self._due += stride * max(0, math.ceil((self._seconds(waiting) - self._due) / stride) - 1)
+            self._due += stride
+
+    def _ticks(self, stamps: Stamps) -> np.ndarray:
+        """Long batches follow the wall clock, so that one of a day always ends at midnight."""
+        on_the_wall = stamps.shifted is not None and self._batch.is_duration and self._batch.value > _HOUR
+        return np.maximum.accumulate(stamps.local) if on_the_wall else stamps.ticks
+
+    def _seconds(self, stamps: Stamps) -> Fraction:
+        return Fraction(int(self._ticks(stamps[-1:])[0]), stamps.clock.per_unit)
 
     def _merged(self) -> Database:
         if len(self._queue) > 1:
@@ -129,12 +149,12 @@ class Slider:
             return self._arrived
         stamps = self._merged().stamps
         tick = (math.floor if side == "right" else math.ceil)(second * stamps.clock.per_unit)
-        return self._dropped + int(np.searchsorted(stamps.ticks, max(tick, -(2**63)), side))
+        return self._dropped + int(np.searchsorted(self._ticks(stamps), max(tick, -(2**63)), side))
 
     def _span(self, last: int, end: Fraction | None = None) -> Span:
         held = self._merged()
         if self._window.is_duration:
-            end = _seconds(held.stamps[: last - self._dropped]) if end is None else end
+            end = self._seconds(held.stamps[: last - self._dropped]) if end is None else end
             before = self._rows_by(end - self._window.value)
         else:
             before = max(0, last - int(self._window.value))
@@ -146,8 +166,8 @@ class Slider:
         while self._queue:
             head = self._queue[0]
             if self._window.is_duration:
-                horizon = math.floor((_seconds(self._queue[-1].stamps) - self._window.value) * head.clock.per_unit)
-                old = int(np.searchsorted(head.stamps.ticks, max(horizon, -(2**63)), "right"))
+                horizon = math.floor((self._seconds(self._queue[-1].stamps) - self._window.value) * head.clock.per_unit)
+                old = int(np.searchsorted(self._ticks(head.stamps), max(horizon, -(2**63)), "right"))
             else:
                 old = min(len(head), self._arrived - int(self._window.value) - self._dropped)
             if old <= 0:
@@ -164,7 +184,3 @@ def _size(value: Any, option: str) -> thresholds.Amount:
     if size.unit == "%":
         raise size.refuse("a stream has no end to take a share of; give a number of rows or a duration")
     return size
-
-
-def _seconds(stamps: Stamps) -> Fraction:
-    return Fraction(int(stamps.ticks[-1]), stamps.clock.per_unit)

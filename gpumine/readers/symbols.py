@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gpumine.assembly import Cells, assemble
 from gpumine.clock import numbered
-from gpumine.database import Database
+from gpumine.database import Database, item_name
 from gpumine.errors import InputError
 from gpumine.readers.memory import cells_of
 
@@ -43,11 +43,11 @@ def read_symbols(symbols: Any) -> Database:
     """Take a step for each symbol or set of symbols. None and NaN are empty steps."""
     if not len(symbols):
         raise InputError("the sequence is empty")
-    symbols = np.frombuffer(symbols.encode("utf-32-le"), "U1") if isinstance(symbols, str) else symbols
+    symbols = np.frombuffer(symbols.encode("utf-32-le", "surrogatepass"), "U1") if isinstance(symbols, str) else symbols
     if getattr(symbols, "dtype", np.dtype(object)).kind in "iuU" and isinstance(symbols, np.ndarray):
         letters = symbols.dtype == "U1"
         coded = pa.array(symbols.view(np.int32) if letters else symbols).dictionary_encode()
-        names = pa.array(list(map(chr if letters else str, coded.dictionary.to_pylist())))
+        names = pa.array([item_name(chr(each) if letters else each) or " " for each in coded.dictionary.to_pylist()])
         cells = Cells(np.arange(len(symbols) + 1), np.asarray(coded.indices), names)
     else:
         cells = cells_of([[each] if isinstance(each, str) else each for each in symbols], "step {}".format)

@@ -70,6 +70,8 @@ def reading_faults(sources: list[object] | None) -> Iterator[None]:
         raise LimitError(
             f"there isn't enough memory to read {label}; free some, raise its limit, or read fewer rows or --columns"
         ) from None
+    except UnicodeEncodeError as error:
+        raise InputError(f"{label}: {error.object!a} isn't text: it has half a surrogate pair") from None
     except ARROW_FAULTS as error:
         raise InputError(f"{label} has a column of a type that can't be used: {error}") from None
 

@@ -1,7 +1,9 @@
 """Output files that appear whole or not at all."""
 
 import contextlib
+import errno
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,7 +12,29 @@ from typing import Any, BinaryIO
 
 from gpumine.errors import OptionError
 
-unfinished: set[Path] = set()  # temporary files, for a process that has to leave in a hurry
+_unfinished: dict[Path, BinaryIO] = {}
+_DESCRIPTOR = r"/dev/std(in|out|err)|/dev/fd/\d+|/proc/[\w-]+/fd/\d+"
+_MOST_LINKS = 40
+
+
+def abandon_unfinished() -> None:
+    """Remove the temporary files, for a process that has to leave in a hurry."""
+    for path, file in list(_unfinished.items()):
+        with contextlib.suppress(OSError, ValueError):
+            os.close(file.fileno())  # Windows removes no open file, and `close` would wait for a write
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+@contextlib.contextmanager
+def closed_pipes() -> Iterator[None]:
+    """Windows reports a write to a closed pipe as an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+            raise BrokenPipeError from None
+        raise
 
 
 def check_writable(path: Any) -> None:
@@ -39,7 +63,9 @@ def check_writable(path: Any) -> None:
 def check_apart(path: Any, sources: list[Any]) -> None:
     """Refuse an output that would replace one of the inputs."""
     for source in sources if path is not None and os.path.isfile(_target(path)) else []:
-        if isinstance(source, str | os.PathLike) and os.path.isfile(source) and os.path.samefile(source, _target(path)):
+        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
+            continue
+        if os.path.samefile(source, _target(path)) or _target(source) in _target(path).parents:
             raise OptionError(f"{path} is also an input, and writing it would replace that")
 
 
@@ -52,9 +78,9 @@ def replacing(path: Any) -> Iterator[BinaryIO]:
         return
     target = _target(path)
     temporary = _beside(target)
-    unfinished.add(temporary)
     try:
         with open(temporary, "xb") as file:
+            _unfinished[temporary] = file
             if target.exists():
                 shutil.copymode(target, temporary)
             yield file
@@ -63,7 +89,7 @@ def replacing(path: Any) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         temporary.unlink(missing_ok=True)
-        unfinished.discard(temporary)
+        _unfinished.pop(temporary, None)
 
 
 @contextlib.contextmanager
@@ -73,7 +99,7 @@ def in_place(path: Any) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
-        with open(path, "wb") as file:
+        with open(path, "ab" if _is_descriptor(path) else "wb") as file:  # the shell may have opened it with >>
             yield file
 
 
@@ -87,4 +113,14 @@ def _beside(target: Path) -> Path:
 
 def _is_special(path: Any) -> bool:
     """Whether this is a device or a pipe, which can only be written in place."""
-    return os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith(("/dev/std", "/dev/fd/")))
+    return os.path.exists(path) and (not os.path.isfile(path) or _is_descriptor(path))
+
+
+def _is_descriptor(path: Any) -> bool:
+    """Whether a path names a file that is open already, as /dev/stdout does, or links to one."""
+    name = os.path.abspath(path)
+    for _ in range(_MOST_LINKS):
+        if re.fullmatch(_DESCRIPTOR, name) or not os.path.islink(name):
+            break
+        name = os.path.abspath(os.path.join(os.path.dirname(name), os.readlink(name)))
+    return bool(re.fullmatch(_DESCRIPTOR, name))

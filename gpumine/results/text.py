@@ -12,12 +12,13 @@ from gpumine.engine.jit import kernel, spans
 from gpumine.engine.memory import empty
 from gpumine.engine.simd import copy_short
 from gpumine.errors import OptionError
+from gpumine.wording import printable
 
 _FORMULA_STARTS = tuple("=+-@\t\r'")  # a spreadsheet shows such a cell as text only after an apostrophe
 
 
 def _json(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False)
+    return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
 def _json_in_csv(name: str) -> str:
@@ -38,8 +39,8 @@ def _pami(name: str) -> str:
 class Renderer:
     """Turns batches into lines. It spells each name once, however many batches share the names."""
 
-    def __init__(self, format: str) -> None:
-        self._format = format
+    def __init__(self, format: str, terminal: bool = False) -> None:
+        self._format, self._terminal = format, terminal
         self._spelt: dict[Callable[[str], str], tuple[pa.Array, pa.Array]] = {}
 
     def header(self, schema: pa.Schema) -> bytes:
@@ -87,7 +88,8 @@ class Renderer:
         coded = pc.dictionary_encode(column)
         known, spelt = self._spelt.get(spell, (None, None))
         if known is None or not known.equals(coded.dictionary):
-            spelt = pa.array(map(spell, coded.dictionary.to_pylist()), pa.string())
+            names = map(spell, coded.dictionary.to_pylist())
+            spelt = pa.array(map(printable, names) if self._terminal else names, pa.string())
             if len(spelt) > 3:  # more than the few words of a label column
                 self._spelt[spell] = coded.dictionary, spelt
         return spelt, coded.indices

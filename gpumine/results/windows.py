@@ -36,11 +36,13 @@ class Window(PeriodicPatterns):
 class Changes(TableResult):
     """The patterns that appeared in a window, then those that vanished, with their last measures."""
 
-    noun, picture, ways_out = "change", Window.picture, Window.ways_out
+    noun, picture = "change", Window.picture
+    ways_out = "--top K, --closed, --maximal or a higher --min-ps, since --changes compares whole answers"
 
     def __init__(self, now: Window, before: "Changes | None", threads: int) -> None:
         self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row
         self.database, self.period, self.occurrences = now.database, now.period, now.occurrences
+        now.ways_out = self.ways_out
         self._all = now.to_arrow()
         self._keys = pa.chunked_array([_keys(chunk) for chunk in self._all["items"].chunks], pa.string())
         moved = {"appeared": self._all}

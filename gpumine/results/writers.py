@@ -85,7 +85,7 @@ class Output:
                 writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema, store_schema=False))
                 prepare, put = (lambda batch: batch), writer.write_batch
             else:
-                renderer, put = Renderer(self.format), file.write
+                renderer, put = Renderer(self.format, file.isatty()), file.write
                 put(self._packed(renderer.header(schema)))
                 prepare = lambda batch: self._packed(renderer.lines(batch))  # noqa: E731
 

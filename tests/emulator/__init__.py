@@ -44,8 +44,14 @@ class _Arrays:
         return array
 
 
+class _Everything:
+    def __contains__(self, _):
+        return True
+
+
 class Emulator(Device):
-    def __init__(self, memory=1 << 26, largest=1 << 40):
+    def __init__(self, memory=1 << 26, largest=1 << 40, trusted=True):
+        self.checked = _Everything() if trusted else set()
         self.xp, self.name, self.memory, self.launches = _Arrays(largest), "emulator", memory, 0
 
     def fetch(self, array):

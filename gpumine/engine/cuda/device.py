@@ -1,14 +1,15 @@
 """A GPU as the host code sees it: an array module, and kernels to launch by name."""
 
+import contextlib
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpumine.errors import DeviceError
+from gpumine.errors import DeviceError, DeviceFull, GpumineError
 
 BLOCK_THREADS = 128
 
@@ -39,6 +40,35 @@ def _layout(module: str) -> np.dtype:
     return np.dtype([(name, np.int64) for name in re.findall(r"(\w+)[,;]", body)])
 
 
+@functools.cache
+def _fields_read(module: str, kernel: str) -> frozenset[str]:
+    """List the fields that a kernel may read: those named in it, or in the functions and structs that it names."""
+    text, found = re.sub(r"//.*", "", source(module)), set[str]()
+    definitions = re.split(r"\n\n+(?=\S)", text)
+    bodies = {name[1] or name[2]: body for body in definitions if (name := re.search(r"struct (\w+)|(\w+)\(", body))}
+    waiting = [kernel]
+    while waiting:
+        body = bodies.pop(waiting.pop(), "")
+        found.update(re.findall(r"\ba\.(\w+)", body))
+        waiting += bodies.keys() & set(re.findall(r"\w+", body))
+    return frozenset(found.intersection(_layout(module).names or ()))
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+@contextlib.contextmanager
+def cuda_faults() -> Iterator[None]:
+    """Name a failure of the driver, the compiler or a kernel. CuPy has no common base for their errors."""
+    try:
+        yield
+    except (GpumineError, MemoryError):
+        raise
+    except Exception as error:
+        raise DeviceError(f"the GPU failed ({type(error).__name__}: {first_line(error)})") from error
+
+
 class Device:
     """The current CUDA device, through CuPy. The tests' emulator overrides the methods that touch it."""
 
@@ -48,11 +78,16 @@ class Device:
         self.xp: Any = cupy
         self.name: str = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
         self._modules: dict[str, Any] = {}
+        self.checked: set[Hashable] = set()  # the variants of work on which it has agreed with the CPU
 
     def launch(self, module: str, kernel: str, threads: int, arguments: Mapping[str, Any]) -> None:
-        """Queue a kernel. Fields that `arguments` lacks are zero or null."""
+        """Queue a kernel. It needs every field that it may read; None says that this launch won't read one."""
         layout = _layout(module)
-        values = (arguments.get(name, 0) for name in layout.names or ())
+        if unknown := arguments.keys() - set(layout.names or ()):
+            raise TypeError(f"{module}.cu has no argument {min(unknown)}")
+        if lacking := _fields_read(module, kernel) - arguments.keys():
+            raise TypeError(f"{kernel} needs the argument {min(lacking)}")
+        values = (0 if (value := arguments.get(name)) is None else value for name in layout.names or ())
         packed = tuple(value if isinstance(value, int) else self._address(value) for value in values)
         if threads:
             self._run(module, kernel, -(-threads // BLOCK_THREADS), np.array([packed], layout))
@@ -71,7 +106,7 @@ class Device:
     def require(self, size: int, what: str) -> None:
         """Refuse data that would leave no room to work in."""
         if size > 0.8 * self.free_bytes():
-            raise DeviceError(
+            raise DeviceFull(
                 f"{what} would take {size / 1e9:.1f} GB, but {self.name} has {self.free_bytes() / 1e9:.1f} GB free; "
                 "use --device cpu, or a higher threshold"
             )

@@ -7,13 +7,24 @@ from typing import Any
 import numpy as np
 
 from gpumine.engine.cuda.device import Device
-from gpumine.engine.query import HEAD, MAXIMAL, NO_GROUPS, Groups, Query
+from gpumine.engine.query import HEAD, MAXIMAL, NO_GROUPS, Groups, Query, Shift
 from gpumine.engine.root import Root
 from gpumine.engine.spread import Outcome
 
 WORDS_PER_LANE = 8
 BATCH_BYTES = 1 << 31  # which also keeps every index into a level within 32 bits
 BATCH_WORDS = 1 << 36  # ANDed in one batch at most, so that Ctrl-C is prompt
+
+
+# Arguments that a kernel reads only in some modes, or that a later step of the batch makes.
+_NO_SHIFT = dict.fromkeys([*Shift._fields, "lengths", "marks"])
+_NOT_YET = dict.fromkeys(["scores", "joints", "joint_supports", "joint_scores", "verdicts", "heads", "next_bitmaps"])
+
+
+def launch_shape(words: int) -> tuple[int, int]:
+    """Give the lanes that share a tile of a bitmap, and its number of tiles."""
+    lanes = min(32, 1 << (words // WORDS_PER_LANE - 1).bit_length())
+    return lanes, -(-words // (lanes * WORDS_PER_LANE))
 
 
 @dataclass
@@ -35,7 +46,7 @@ class CudaSearch:
         self._root, self._device = root, device
         bits, items, _, plan = root.matrix
         words, breaks, far, _ = plan.shape[0].item()
-        lanes = min(32, 1 << (words // WORDS_PER_LANE - 1).bit_length())
+        lanes, tiles = launch_shape(words)
         fixed: dict[str, Any] = {
             "bits": bits,
             "items": items,
@@ -46,7 +57,6 @@ class CudaSearch:
         if root.problem.shift:
             fixed |= root.problem.shift._asdict() | {"lengths": len(root.problem.shift.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
-        tiles = -(-words // (lanes * WORDS_PER_LANE))
         self._fixed |= {"words": words, "breaks": breaks, "far": far, "lanes": lanes, "tiles": tiles}
         self._fixed["rows"] = len(root.rows)
 
@@ -59,7 +69,14 @@ class CudaSearch:
             level = levels[-1]
             held = sum(getattr(array, "nbytes", 0) for each in levels for array in each.arrays.values())
             nodes = self._batch_size(level, (room - held) // 8)
-            batch = self._fixed | query()._asdict() | level.arrays | {"start": level.start, "nodes": nodes}
+            batch = (
+                _NO_SHIFT
+                | _NOT_YET
+                | self._fixed
+                | query()._asdict()
+                | level.arrays
+                | {"start": level.start, "nodes": nodes}
+            )
             try:
                 self._evaluate(batch, level.width)
                 yield ready  # the host works on the last batch while the device works on this one
@@ -90,12 +107,13 @@ class CudaSearch:
             "families": xp.asarray(np.array([0, start, width, root.required, root.optional], np.int32)),
             "bitmaps": xp.full(root.words, -1, np.int64),
             "paths": xp.asarray(root.codes),
+            "path_stride": len(root.codes),
         }
         return _Level(arrays, start, stop, width, (stop - start) / width)
 
     def _batch_size(self, level: _Level, room: int) -> int:
         """Take as many nodes as would fit even if every candidate passed."""
-        words, length = self._root.words, level.arrays.get("path_stride", len(self._root.codes)) + level.width
+        words, length = self._root.words, level.arrays["path_stride"] + level.width
         node_bytes = 32 * level.width + 16 * words + 8 * length + 100
         fitting = min(min(room, BATCH_BYTES) // node_bytes, BATCH_WORDS // (words * level.width))
         return int(max(1, min(fitting, level.stop - level.start)))
@@ -118,7 +136,7 @@ class CudaSearch:
                 batch[prefix + "scores"] = allocate(nodes * width, np.int32)
                 self._launch("count_gaps", spread, batch)
         batch |= {"joined": 0, "verdicts": xp.empty((nodes, 12), np.int32), "totals": xp.zeros(6, np.int64)}
-        if "upto" in batch:
+        if self._root.problem.shift:
             batch["marks"] = xp.empty(nodes, np.int32)
             self._launch("scan_milestones", 32, batch)
         self._launch("judge", 1, batch)
@@ -138,7 +156,7 @@ class CudaSearch:
         batch |= {"next_" + name: array for name, array in arrays.items()}
         batch |= {"heads": xp.empty(5 * heads, np.int32), "codes": xp.empty(codes, np.int32)}
         self._launch("compact", 1, batch)
-        if heads and "upto" in batch and not batch["lengths"]:
+        if heads and self._root.problem.shift and not batch["lengths"]:
             self._launch("scan_milestones", 32, batch)
         groups = Groups(fetch(batch["heads"]).view(HEAD), fetch(batch["codes"])) if heads else NO_GROUPS
         if families:

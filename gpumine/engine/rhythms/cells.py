@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gpumine.engine.answers import Ready
+from gpumine.engine.answers import Ready, whole_rows
 from gpumine.engine.census import supports
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.query import Need, Transactions
@@ -15,6 +16,7 @@ from gpumine.engine.rhythms.misses import Channels, count_cells, new_scratch, pa
 from gpumine.engine.rows import Rows, empty_rows
 from gpumine.engine.simd import BLOCK, LANES
 from gpumine.engine.spread import Outcome
+from gpumine.engine.work import Specimen
 
 _CELL_WORDS_PER_SECOND = 300_000_000
 _ROOM = 1 << 18  # cells in the output of one call
@@ -31,7 +33,7 @@ def as_rows(cells: np.ndarray) -> Rows:
 class CellScan:
     """The work of one scan. `data` has a transaction for each step that isn't empty, and its times are steps."""
 
-    unsuited_to_gpu = ""
+    unsuited_to_gpu, variant = "", "cells"
 
     def __init__(self, data: Transactions, steps: int, periods: range, need: Need) -> None:
         self._data, self._steps, self._periods, self._need = data, steps, periods, need
@@ -47,6 +49,13 @@ class CellScan:
 
     def halves(self, task: range) -> list[range]:
         return [half for half in (task[len(task) // 2 :], task[: len(task) // 2]) if half]
+
+    def specimens(self) -> list[Specimen]:
+        symbols = np.random.default_rng(0).choice(3, 700, p=[0.7, 0.2, 0.1]).astype(np.int32)
+        work = CellScan(
+            Transactions(np.arange(700), np.arange(701), symbols, 3), 700, range(2, 150), Need(Fraction(7, 10), 2)
+        )
+        return [Specimen(work, True, whole_rows)]
 
     @property
     def on_cpu(self) -> "CellScan":

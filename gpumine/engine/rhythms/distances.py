@@ -4,7 +4,7 @@ Common items go through the FFT and rare ones are counted pair by pair, whicheve
 Weights are integers and the sums are rounded to integers, so every device gives the same numbers.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.jit import kernel, spans
 from gpumine.engine.spread import Outcome
+from gpumine.engine.work import Specimen
 
 _PAIRS_PER_FFT_STEP = 25  # what one item's transform costs, in pairs counted for each step
 _PAIRS_PER_TASK = 100_000_000
@@ -33,11 +34,18 @@ class Occurrences(NamedTuple):
     length: int
 
 
+def added_up(results: Iterable[tuple[int, np.ndarray]], length: int) -> np.ndarray:
+    pairs = np.zeros(length, np.int64)
+    for first, found in results:
+        pairs[first : first + len(found)] += found
+    return pairs
+
+
 class Distances:
     """The work. A task is some items to transform, or a range of distances to count. Its result is a
     first distance and the weighted pairs from there on, which are to be added up."""
 
-    unsuited_to_gpu = ""
+    unsuited_to_gpu, variant = "", "distances"
 
     def __init__(self, occurrences: Occurrences, workers: int) -> None:
         self._all, self._workers = occurrences, workers
@@ -58,6 +66,18 @@ class Distances:
 
     def halves(self, task: Any) -> list[Any]:
         return [task]
+
+    def specimens(self) -> list[Specimen]:
+        present = np.random.default_rng(0).random((3, 300)) < np.array([[0.9], [0.2], [0.05]])
+        steps, starts = np.nonzero(present)[1].astype(np.int32), np.cumsum([0, *present.sum(axis=1)])
+
+        return [
+            Specimen(
+                Distances(Occurrences(steps, starts, np.array([1, 4, 9]), 300), 1),
+                None,
+                lambda found: added_up(found, 300).tolist(),
+            )
+        ]
 
     @property
     def on_cpu(self) -> "Distances":

@@ -14,7 +14,7 @@ from gpumine.engine.census import supports
 from gpumine.engine.jit import kernel, spans
 from gpumine.engine.machine import Machine
 from gpumine.engine.query import Transactions
-from gpumine.engine.rhythms.distances import Distances, Occurrences, fast_length
+from gpumine.engine.rhythms.distances import Distances, Occurrences, added_up, fast_length
 from gpumine.engine.spread import in_order
 
 _FINE_STEPS = 1 << 16  # up to which the frequencies are sampled four times a bin, and not twice
@@ -53,10 +53,8 @@ def of_items(data: Transactions, steps: int, machine: Machine) -> Periodogram:
     starts = np.concatenate([[0], np.cumsum(counts)])
     by_item, expected, runs = np.empty(len(data.items), np.int32), np.zeros(steps), np.zeros(data.n_items, np.int64)
     _transpose(data, (starts, starts[:-1].copy(), by_item, weights * density, expected, runs))
-    pairs = np.zeros(steps, np.int64)
     distances = Distances(Occurrences(by_item, starts, weights, steps), machine.threads)
-    for first, found in machine.run(distances, lambda: None):
-        pairs[first : first + len(found)] += found
+    pairs = added_up(machine.run(distances, lambda: None), steps)
     centring = np.cumsum(expected)[::-1] + np.cumsum(expected[::-1])[::-1]
     covariance = pairs - centring + (weights * density**2).sum() * np.arange(steps, 0, -1)
     power = np.maximum(2 * np.fft.rfft(covariance, _size(steps)).real - covariance[0], 0)

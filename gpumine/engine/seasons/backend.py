@@ -46,6 +46,7 @@ class Backend:
         if device:
             device.require(sum(getattr(array, "nbytes", 0) for array in index), "the instances")
             self._fixed = rules._asdict() | self.upload(index)._asdict()
+            del self._fixed["phases"]  # which the host describes
 
     def upload(self, arrays: Any) -> Any:
         return type(arrays)(*(self.xp.asarray(each) if isinstance(each, np.ndarray) else each for each in arrays))
@@ -58,8 +59,9 @@ class Backend:
         if self._device is None:
             getattr(kernels, name)(self._rules, self._index, *map(_flat, arguments.values()))
             return
-        for group in [value for value in arguments.values() if isinstance(value, Level | Pairs)]:
-            arguments |= group._asdict()
+        arguments.pop("scratch", None)
+        for group in [name for name, value in arguments.items() if isinstance(value, Level | Pairs)]:
+            arguments |= arguments.pop(group)._asdict()
         self._device.launch("seasons", name, threads, self._fixed | arguments)
 
     def singles(self, listing: bool) -> tuple[Ready, np.ndarray]:

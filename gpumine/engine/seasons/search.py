@@ -7,11 +7,12 @@ first, last and granules for each season. Its score is its number of seasons, an
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpumine.engine.answers import Ready
+from gpumine.engine.answers import Ready, whole_rows
 from gpumine.engine.cuda.device import Device
 from gpumine.engine.machine import Machine
 from gpumine.engine.seasons.backend import Backend, Level, Pairs, families_of
@@ -19,6 +20,7 @@ from gpumine.engine.seasons.index import build_index
 from gpumine.engine.seasons.instances import Instances
 from gpumine.engine.seasons.kernels import Index, Rules
 from gpumine.engine.spread import Outcome
+from gpumine.engine.work import Specimen
 from gpumine.errors import LimitError
 
 MOST_BYTES = 4 << 30  # of the bitmaps of events, or of pairs
@@ -77,7 +79,7 @@ class _Task(NamedTuple):
 class _Work:
     """Work whose tasks are ranges of nodes, taken a batch at a time and depth-first."""
 
-    unsuited_to_gpu = ""
+    unsuited_to_gpu, variant = "", "seasons"
 
     def __init__(self, rules: Rules, index: Index, max_length: int) -> None:
         self._rules, self._index, self._max_length = rules, index, max_length
@@ -90,6 +92,20 @@ class _Work:
 
     def halves(self, task: _Task) -> list[_Task]:
         return _cut(task, len(task.nodes) // 2)[::-1]
+
+    def specimens(self) -> list[Specimen]:
+        """Three events, nine instances a granule, in three seasons of twenty granules."""
+        random, sizes = np.random.default_rng(0), 9 * (np.arange(120) % 40 < 20)
+        starts = np.arange(sizes.sum())
+        events, bounds = random.integers(0, 3, len(starts), np.int32), np.cumsum([0, *sizes])
+        instances = Instances(starts, starts + random.integers(1, 5, len(starts)), events, bounds)
+        index, rules = build_index(instances, np.arange(3), 3, np.empty(0, np.int64)), Rules(8, 3, 2, 5, 60, 0, 0)
+        _, (patterns, bitmaps) = Backend(rules, index).pairs(range(3), listing=False, grow=True)
+        growth = _Growth(rules, index, 3, Level(patterns, bitmaps, families_of(np, patterns[:, 0])))
+        return [
+            Specimen(_Pairing(rules, index, 2), True, lambda found: whole_rows(rows for rows, _ in chain(*found))),
+            Specimen(growth, True, lambda found: whole_rows(chain(*found))),
+        ]
 
     @cached_property
     def _backend(self) -> Backend:
