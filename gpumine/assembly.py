@@ -12,6 +12,7 @@ from gpumine.database import Database
 from gpumine.engine.jit import helper, kernel, spans
 from gpumine.engine.memory import empty, frozen, reserve
 from gpumine.engine.query import UNLIMITED
+from gpumine.engine.spread import interruptibly, stable_order
 from gpumine.errors import LimitError
 
 _ROW_BYTES = 32  # to order a row and hold its time and offset
@@ -67,7 +68,7 @@ def assemble(
         offsets = empty(len(bounds), np.int64)
         width = cells.offsets.step if isinstance(cells.offsets, range) else 0
         starts = np.require([] if width else cells.offsets, np.int64, ["C", "W"])
-        _gather((starts, raw, renamed, order, bounds, offsets, codes), width)
+        interruptibly(lambda: _gather((starts, raw, renamed, order, bounds, offsets, codes), width), len(order))
         stamps = stamps[order[bounds[:-1]] if len(order) else bounds[:-1]]
     return Database(_checked(stamps), offsets, codes[: offsets[-1]], names, places if columnar else None, **details)
 
@@ -120,13 +121,13 @@ def _checked(stamps: Stamps) -> Stamps:
 def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Order the rows, and find where in that order each transaction starts. No order means as they are."""
     in_order = bool((ticks[1:] >= ticks[:-1]).all())
-    order = np.empty(0, np.int64) if in_order else np.argsort(ticks, kind="stable")
+    order = np.empty(0, np.int64) if in_order else stable_order(ticks)
     if groups is None:
         return order, np.arange(len(ticks) + 1)
     keys = groups if in_order else groups[order]
     if groups is not ticks and (keys[1:] < keys[:-1]).any():
         keys = pc.dictionary_encode(pa.array(keys)).indices.to_numpy()  # numbered as they first appear
-        together = np.argsort(keys, kind="stable")
+        together = stable_order(keys)
         order, keys = together if in_order else order[together], keys[together]
     return order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
 

@@ -101,8 +101,9 @@ def _change(marks, cut, items):
         return 0, 1, None
     shares = [Fraction(*each) for each in counts]
     statistic = 2 * (sum(_likelihood(*each) for each in counts) - _likelihood(*map(sum, zip(*counts, strict=True))))
-    dispersion, freedom = 1, 0
+    plain, widened, freedom, ranges = 1, 1, 0, []
     for side, share in zip(sides, shares, strict=True):
+        ranges.append([share])
         if 0 < share < 1:
             blocks = [side[len(side) * at // 16 : len(side) * (at + 1) // 16] for at in range(16)]
             blocks = [(block.count(True), rows) for block in blocks if (rows := len(block) - block.count(None))]
@@ -111,8 +112,12 @@ def _change(marks, cut, items):
             alike = min(
                 max(sum(a * b for a, b in pairwise(residuals)) / (squares or 1) * (1 + 4 / len(blocks)), 0), 0.9
             )
-            dispersion = max(dispersion, squares / max(len(blocks) - 1, 1) * (1 + alike) / (1 - alike))
+            plain = max(plain, squares / max(len(blocks) - 1, 1))
+            widened = max(widened, squares / max(len(blocks) - 1, 1) * (1 + alike) / (1 - alike))
+            ranges[-1] = [Fraction(*block) for block in blocks]
             freedom += len(blocks) - 1
+    low, high = sorted(range(2), key=shares.__getitem__)
+    dispersion = plain if max(ranges[low]) < min(ranges[high]) and 3 * counts[high][1] >= counts[low][1] else widened
     freedom = freedom or min(counts[0][1] + counts[1][1], 32) - 2
     return statistic, stats.f.sf(statistic / dispersion, 1, freedom) * items if freedom > 0 else 1, shares
 

@@ -171,3 +171,19 @@ def test_false_alarms(noise):
 
 def test_power():
     assert sum(rhythms.verdicts(rhythms.ours, *case)[0] for case in rhythms.grid(0, 100)) >= 88
+
+
+@pytest.mark.parametrize(
+    ("length", "period"), [(3650, 365), (1000, 100), (2000, 200), (1000, 60), (1000, 50), (600, 100)]
+)
+@pytest.mark.parametrize("phase", [0, 1.5])
+def test_a_noiseless_wave(length, period, phase):
+    assert gpumine.periods(np.sin(2 * np.pi * np.arange(length) / period + phase)).clear == [period]
+
+
+@pytest.mark.parametrize(("rows", "value"), [(slice(400, 405), -999), (slice(400, 440), 0), (slice(400, None), 70)])
+def test_a_fault_of_the_sensor_hides_no_period(rows, value):
+    level = np.full(1000, 20.0)
+    level[rows] = value
+    wave = np.sin(np.arange(1000) * np.pi / 12) + np.random.default_rng(0).normal(0, 0.3, 1000)
+    assert gpumine.periods(level + wave * (level > 0)).clear == [24]

@@ -211,3 +211,15 @@ def test_confined_patterns_come_first():
 def test_every_and_containing_are_checked(data, options, message):
     with pytest.raises(gpumine.OptionError, match=message):
         gpumine.seasonal(data, **options)
+
+
+@pytest.mark.parametrize("clock", ["QE", "QS"])
+def test_quarters(clock):
+    quarters = pd.date_range("2010", periods=40, freq=clock)
+    found = gpumine.seasonal(pd.DataFrame({"s": quarters.quarter == 4}, quarters), every="1y")
+    assert [(row["when"], row["support"]) for row in found] == [("Oct–Dec", 10)]
+
+
+def test_noise_keeps_to_no_months():
+    noise = pd.DataFrame(np.random.default_rng(0).random((2000, 10)) < 0.1, pd.date_range("2010", periods=2000))
+    assert {row["when"] for row in gpumine.seasonal(noise, every="1y")} == {"all year"}

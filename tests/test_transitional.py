@@ -196,3 +196,12 @@ def test_messages(options, message):
 def test_the_higher_side_prunes(backend):
     db = gpumine.Database.from_matrix(np.random.default_rng(0).random((4000, 80)) < 0.8)
     assert not gpumine.transitional(db, min_support="90%", min_change="50%", max_length=80, **backend)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [lambda at: (at > 0.5) * (0.2 + 0.4 * np.exp(-10 * abs(at - 0.5))), lambda at: at - 0.5, lambda at: 0.5 - at],
+)
+def test_a_change_need_not_be_flat(shape):
+    present = np.random.default_rng(0).random(20_000) < shape(np.arange(20_000) / 20_000)
+    assert len(gpumine.transitional(present[:, None], min_support="2%", min_change="50%")) == 1

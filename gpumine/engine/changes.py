@@ -52,6 +52,16 @@ class Sides(NamedTuple):
     counted_before: np.ndarray
 
 
+class Scatter(NamedTuple):
+    """How the blocks of one side lie about its share."""
+
+    pearson: float  # the overdispersion
+    widened: float  # for the likeness of neighbouring blocks
+    freedom: int
+    lowest: float  # of the blocks' shares
+    highest: float
+
+
 def trials(items: int, length: int) -> float:
     """Give Bonferroni's factor. Itemsets of each length get half of the false alarms that the last length had."""
     return float(min(BLOCKS * 2**length * math.comb(max(items, length), length), 1e300))
@@ -233,32 +243,36 @@ def _p_value(evidence: Evidence, sides: Sides, cut: int, lower_share: float) -> 
     if min(before, after) > lower_share * max(before, after) * (1 + 1e-12):
         return 1.0
     statistic = 2 * (_likelihood(evidence, sides, held, counted) - _likelihood(evidence, sides, 0, 0))
-    dispersion, freedom = 1.0, 0
-    for start, stop, share in ((0, cut, before), (cut, evidence.rows, after)):
-        if 0 < share < 1:  # or else it has no ups and downs to measure
-            own, blocks = _overdispersion(sides, start, stop, share)
-            dispersion, freedom = max(dispersion, own), freedom + blocks - 1
-    return compiled_f_tail(statistic / dispersion, freedom or min(all_counted, BLOCKS) - 2)
+    early, late = _scatter(sides, 0, cut, before), _scatter(sides, cut, evidence.rows, after)
+    # Where no block of a long side is like any of the other, a drift within it is part of the change.
+    apart = early.highest < late.lowest or late.highest < early.lowest
+    lasting = 4 * (counted if before > after else all_counted - counted) >= all_counted
+    dispersion = max(early.pearson, late.pearson) if apart and lasting else max(early.widened, late.widened)
+    freedom = early.freedom + late.freedom or min(all_counted, BLOCKS) - 2
+    return compiled_f_tail(statistic / max(dispersion, 1.0), freedom)
 
 
 @helper
-def _overdispersion(sides: Sides, start: int, stop: int, share: float) -> tuple[float, int]:
-    """Give Pearson's estimate over one side's blocks, widened where neighbours are alike, and how many have rows."""
-    squares = products = previous = 0.0
-    blocks = 0
+def _scatter(sides: Sides, start: int, stop: int, share: float) -> Scatter:
+    if share == 0 or share == 1:  # it has no ups and downs to measure
+        return Scatter(0.0, 0.0, 0, share, share)
+    squares = products = previous = highest = 0.0
+    blocks, lowest = 0, 1.0
     last_held, last_counted = _counts(sides, start)
     for block in range(1, BLOCKS // 2 + 1):
         held, counted = _counts(sides, start + (stop - start) * block // (BLOCKS // 2))
-        size = counted - last_counted
+        size, own = counted - last_counted, held - last_held
         if size:
-            residual = (held - last_held - share * size) / math.sqrt(share * (1 - share) * size)
+            residual = (own - share * size) / math.sqrt(share * (1 - share) * size)
             squares += residual * residual
             products += residual * previous
             previous, blocks = residual, blocks + 1
+            lowest, highest = min(lowest, own / size), max(highest, own / size)
         last_held, last_counted = held, counted
-    correlation = products / max(squares, 1e-300) * (1 + 4 / max(blocks, 1))  # less the bias of so short a series
+    correlation = products / max(squares, 1e-300) * (1 + 4 / blocks)  # less the bias of so short a series
     correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
-    return squares / max(blocks - 1, 1) * (1 + correlation) / (1 - correlation), blocks
+    pearson = squares / max(blocks - 1, 1)
+    return Scatter(pearson, pearson * (1 + correlation) / (1 - correlation), blocks - 1, lowest, highest)
 
 
 def f_tail(statistic: float, freedom: int) -> float:

@@ -13,10 +13,13 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 LONE_SLICE = 0.004  # the shortest for one thread, which has no one to share with
+_LONG_CALL = 1 << 22
 
 
 class Outcome(NamedTuple):
@@ -115,3 +118,15 @@ def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> I
 
 def side_by_side(function: Callable[[T], R], values: Iterable[T], threads: int) -> list[R]:
     return list(in_order(function, values, threads))
+
+
+def interruptibly(function: Callable[[], R], size: int) -> R:
+    """Make a call on `size` values. Python acts on Ctrl-C only between calls, so a long one gets a thread."""
+    if size < _LONG_CALL:
+        return function()
+    with Threads(1) as worker:
+        return worker.pool.submit(function).result()
+
+
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    return interruptibly(lambda: np.argsort(keys, kind="stable"), len(keys))

@@ -97,6 +97,8 @@ def _runs(database: Database, stamps: Stamps) -> tuple[instances.Stretches, pa.A
         rows = assemble(stamps, cells_in(database), stamps.ticks)
     data, months = rows.transactions, natural_steps(rows.stamps)
     if months.monthly:  # a reading stands for its months, however long they are
+        if rows.stamps.label(0)[8:10] >= "28":  # and one on a quarter's last day for the months before
+            months = replace(months, origin=months.origin - months.size + 1)
         index = months.index(rows.stamps)
         starts, until = (_elapsed(months.start(each).ticks, rows.stamps).ticks for each in (index, index + 1))
         data, step = data._replace(times=starts), str(months)

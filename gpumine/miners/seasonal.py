@@ -141,7 +141,10 @@ def _nearest_cycle(rules: Rules, cut: Granules) -> Cycle | None:
 def _phases(cycle: Cycle | None, cut: Granules) -> np.ndarray:
     if cycle is None:
         return np.empty(0, np.int64)
-    middles = cut.starts.local + (cut.ends.local - cut.starts.local) // 2
+    covered = min(max(1, round(_granule_seconds(cut) * len(cycle.phases) / cycle.seconds)), len(cycle.phases))
+    middles = (
+        cut.starts.local + (cut.ends.local - cut.starts.local) // (2 * covered) * np.arange(1, 2 * covered, 2)[:, None]
+    )
     return phase_masks(cycle.phases_of(cut.starts.clock, middles), len(cycle.phases))
 
 

@@ -20,10 +20,12 @@ from gpumine.readers.options import ReadOptions
 from gpumine.readers.ticks import NUMBER
 from gpumine.readers.times import TimeParser, Where
 from gpumine.readers.tokens import Tokens, tokenize
-from gpumine.wording import listed, quoted
+from gpumine.wording import counted, listed, quoted
 
 _REMARK = re.compile(rb"(?m)^[ \t]*[#%@].*")
 _PLAIN_REMARK = re.compile(rb"(?m)^[ \t]*(?:@[A-Z_]+(?:[= ].*)?|[#%](?: .*)?)$")  # which no item starts like
+_WRAPPED = re.compile(rb'(?:(?:"[^"\n]*"|\{[^{}\n]*\})?\n)*')  # each whole basket in quotes or braces
+_HEADING = re.compile(r"(?i)t?id|(transaction|basket|order)s?[ _]?(id|no)?|(item|product)s?[ _]?\d*")
 _PADDING = pa.array(["NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null", "None"])
 
 
@@ -43,6 +45,7 @@ class BasketReader:
         self._separators: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._numbers_lead: bool | None = None  # whether lines start with a digit
+        self._wrapped: bool | None = None
         self._settled, self._rows = False, 0
 
     def read(self, blocks: Iterable[Block]) -> Baskets | None:
@@ -96,8 +99,13 @@ class BasketReader:
         if end := max(data.rfind(mark) for mark in (b"#", b"%", b"@")) + 1:
             end = data.find(b"\n", end) + 1 or len(data)
             self._add_aliases(dict(re.findall(r"(?m)^@ITEM=([^=\n]+)=(.*)", data[:end].decode())))
-            data = (_REMARK if self._numbers_lead else _PLAIN_REMARK).sub(b"", data[:end]) + data[end:]
-        return replace(block, data=data)
+            kept, skipped = (_REMARK if self._numbers_lead else _PLAIN_REMARK).subn(b"", data[:end])
+            data = kept + data[end:]
+            if skipped and not (self._numbers_lead or self._settled):
+                self._notes.append(f"skipped {counted(skipped, 'line')} of {block.label} as comments")
+        if self._wrapped is None and data.strip():
+            self._wrapped = bool(_WRAPPED.fullmatch(data[: data.rfind(b"\n", 0, 4096) + 1] or data)) and b"," in data
+        return replace(block, data=data.translate(None, b'"{}') if self._wrapped else data)
 
     def _add_aliases(self, named: dict[str, str]) -> None:
         names = {code: canonical(name.strip()) for code, name in named.items() if code not in self._aliases}
@@ -115,8 +123,8 @@ class BasketReader:
         return self._separators.get(block.label, "\t")
 
     def _check_meaning(self, label: str, baskets: Baskets, shape: LineShape) -> None:
-        if not shape.stamp_fields and shape.rectangular and self._options.header is None:
-            _refuse_header_of_words(baskets)
+        if not shape.stamp_fields and self._options.header is None:
+            _refuse_header_of_words(baskets, shape.rectangular)
         if self._options.time is not None or shape.stamp_fields < 0:
             return
         stamps, cells, where = baskets
@@ -158,16 +166,15 @@ def _refuse_doubtful_clock(label: str, stamps: Stamps, names: pa.Array) -> None:
         )
 
 
-def _refuse_header_of_words(baskets: Baskets) -> None:
-    """Refuse a first line none of whose words comes again, where most of the other words do."""
+def _refuse_header_of_words(baskets: Baskets, rectangular: bool) -> None:
+    """Refuse a first line none of whose words comes again, if they sound like headings or most other words do."""
     _, (offsets, codes, names, _), where = baskets
-    counts, first = np.bincount(codes), codes[: offsets[1]]
-    if (
-        len(first) > 1
-        and len(offsets) > 4
-        and (counts[first] == 1).all()
-        and (counts[codes[len(first) :]] > 1).mean() > 0.75
-    ):
+    first = codes[: offsets[1]]
+    headings = bool(len(first)) and all(map(_HEADING.fullmatch, names.take(first[:20]).to_pylist()))
+    if not headings and not (rectangular and len(first) > 1 and len(offsets) > 4):
+        return
+    counts = np.bincount(codes)
+    if (counts[first] == 1).all() and (headings or (counts[codes[len(first) :]] > 1).mean() > 0.75):
         line = where(0).rpartition(" ")[2]
         raise InputError(
             f"{where(0)} looks like a header ({listed(names.take(first).to_pylist(), 4)}); give --records or "

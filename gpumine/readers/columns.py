@@ -15,6 +15,7 @@ CALENDAR_NAMES = "|".join([*PARTS, "week.*", "quarter"])
 
 _WHOLE_NAMES = r"ts|time|timestamp|date|datetime|datum"  # of a column that is a clock even if it holds numbers
 _TIME_OF_DAY_NAMES = r"(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
+_QUALIFIER = r"(?: ?[(\[].*[)\]]| \w{1,5}| of day)?"  # as in "Time (UTC)"
 _HINTS_AT_TIME = r"(?:^|[\W_])(time|hour|hr|hh|hhmm(ss)?|hrmn|minute|(uhr)?zeit|stunde|heure|h?ora|tijd|uur)(?:$|[\W_])"
 _HAS_TIME = r":(?!00)\d|[ T](?!00?:)\d+:|T(?!000000)\d{6}"  # other than midnight
 
@@ -58,14 +59,17 @@ def clock_candidates(source: Source) -> list[list[str]]:
 def _with_time_of_day(source: Source, date: str, times: list[str], named: list[str]) -> list[list[str]]:
     """Join a date to the time of day beside it. A column that may or may not be that leaves two candidates."""
     rivals = [[name] for name in named]
-    surely = [name for name in times if re.match(_TIME_OF_DAY_NAMES, name, re.I)]
+    surely = [name for name in times if re.fullmatch(_TIME_OF_DAY_NAMES + _QUALIFIER, name, re.I)]
     if surely:
-        return [[date, name] for name in surely] + rivals
+        halves = [name for name, cell in source.first_cells() if cell.upper() in ("AM", "PM")]
+        return [[date, name, *halves[:1]] for name in surely] + rivals
     if hours := _leading_parts(source, PARTS[3:]):
         return [[date, *hours], *rivals]
     days = source.sample(date)
     if len(set(days)) < len(days):
         times = times + [name for name in source.names if name not in (date, *times) and _hints_at_time(name)]
+    elif len(days) > 2:  # a row a day needs no finer clock, and its times are of something else, such as sunrise
+        times = []
     return [*([date, name] for name in times), *rivals, [date]]
 
 

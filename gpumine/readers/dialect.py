@@ -113,7 +113,11 @@ def _separator(lines: list[str], options: ReadOptions) -> str:
     if not splitting:
         words = {word for line in lines[:1] for word in line.casefold().replace('"', "").split()}
         named = _named_columns(options)
-        spaced = named <= words if named else _alike(lines, " ") == len(lines) and _value_share(last[-1:], " ") > 0
+        spaced = (
+            named <= words
+            if named
+            else _alike(lines, " ") >= len(lines) - "".join(lines).startswith('"') and _value_share(last[-1:], " ") > 0
+        )
         return " " if len(words) > 1 and spaced else max("\t;,|", key=lambda mark: _alike(lines, mark))
     if len(splitting) == 1 or splitting[0] == "\t":
         return splitting[0]

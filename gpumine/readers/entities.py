@@ -1,5 +1,6 @@
 """Refusing rows that would be pooled although they belong apart: stacked entities, and reused transaction numbers."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from functools import reduce
@@ -8,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from gpumine.clock import Stamps
+from gpumine.engine.spread import stable_order
 from gpumine.errors import InputError
 from gpumine.readers.numbers import is_numeric
 from gpumine.readers.table import Table
 from gpumine.wording import listed
 
+_ENTITY_NAME = re.compile(r"(?i)(sensor|machine|device|station|site|host|node|meter|turbine|city)[ _]?(id|name)?")
 _MANY_REPEATS = 0.02  # of the rows; the hour that daylight saving repeats is far fewer
 _NEARLY_ALL = 0.9
 _CHANCE_REPEATS = 2  # so few could be told apart by any column of numbers
@@ -24,12 +27,11 @@ def refuse_stacked(table: Table, slots: np.ndarray, candidates: list[str], exclu
     A row's slot is its time or, for long readings, its time and series. An entity's column tells apart the rows that
     share a slot, or it changes just where the time starts again. `value` names a series, for the message.
     """
-    rises = slots[1:] > slots[:-1]
-    if rises.all() or not candidates:
-        return
-    _, slot, sizes = np.unique(slots, return_inverse=True, return_counts=True)
-    restarts = min(slots[1:] < slots[:-1], rises, key=np.count_nonzero)  # the latest may come first
-    keys = dict(_entity_columns(table, candidates, slot, sizes, restarts))
+    rises, keys = slots[1:] > slots[:-1], dict(_taking_turns(table, candidates) if value else ())
+    if candidates and not rises.all():
+        _, slot, sizes = np.unique(slots, return_inverse=True, return_counts=True)
+        restarts = min(slots[1:] < slots[:-1], rises, key=np.count_nonzero)  # the latest may come first
+        keys |= _entity_columns(table, candidates, slot, sizes, restarts)
     if not keys or not keys.keys().isdisjoint(excluded):
         return
     name, entities = next(iter(keys.items()))
@@ -40,6 +42,16 @@ def refuse_stacked(table: Table, slots: np.ndarray, candidates: list[str], exclu
         f"apart ({listed(entities, 4)}); {apart}read one at a time, or give --exclude {column} to pool them. If that "
         "column is part of the time, add it to --time"
     )
+
+
+def _taking_turns(table: Table, candidates: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Sensors that are polled in turn share no time, so only their column's name gives them away."""
+    for name in filter(_ENTITY_NAME.fullmatch, candidates):
+        if name.casefold() in ("sensor", "meter") and is_numeric(table.column(name).type):  # its readings
+            continue
+        codes, names = table.labels(name)
+        if 1 < len(names) < np.count_nonzero(codes[1:] != codes[:-1]) and 2 * len(names) <= len(codes):
+            yield name, names[:5].to_pylist()
 
 
 def _entity_columns(
@@ -114,7 +126,7 @@ def longest_transaction(stamps: Stamps, codes: np.ndarray, column: str, clock: l
     np.minimum.at(first, codes, stamps.ticks)
     spread = int((stamps.ticks - first[codes]).max())
     if spread > (3600 * stamps.clock.per_unit if stamps.clock.dated else 0):
-        ordered = _as_they_appear(codes[np.argsort(stamps.ticks, kind="stable")])
+        ordered = _as_they_appear(codes[stable_order(stamps.ticks)])
         runs = ordered[np.append(True, ordered[1:] != ordered[:-1])]
         again = runs[1:] <= np.maximum.accumulate(runs)[:-1]
         in_turn = (runs[1:] == runs[:-1] + 1) | (runs[1:] == 0)

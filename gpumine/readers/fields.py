@@ -19,6 +19,7 @@ from gpumine.wording import quoted
 _SAMPLE_LINES, _SAMPLE_BYTES = 100, 1 << 16
 _MARKS = "\t;, "  # names may hold the later ones
 _SPELT = {"\t": "tab", " ": "space", ",": ",", ";": "';'"}
+_FEW_WORDS = r"[^\d\s;,][^\s;,]*(?: [^\s;,]+){0,3}"
 _FOREIGN = {
     r"(?:^|\s)-1\s+-2$": "a sequence database of SPMF or PAMI, with -1 after each itemset",
     rf"[^:]:{NUMBER}:[-\d.\s,]+(?::\d+)?$": "a utility database of SPMF or PAMI",
@@ -39,8 +40,10 @@ def find_separator(block: Block) -> str | None:
     lines = [line for line in _sample(block) if _marks_in(line)] or _lines_with_marks(block)
     lines = [line for line in lines if _marks_in(line) != " " or not is_date(line.strip())]
     for mark in _MARKS:
-        having = sum(mark in _marks_in(line) for line in lines)
-        if 2 * having > len(lines):
+        lacking = [line for line in lines if mark not in _marks_in(line)]
+        having = len(lines) - len(lacking)
+        lone_names = all(re.fullmatch(_FEW_WORDS, line.strip()) for line in lacking)  # such as "whole milk"
+        if having > len(lacking) or (lone_names and having > max(1, len(lines) / 5)):
             check_separator(block, mark)
             return mark
     if lines:

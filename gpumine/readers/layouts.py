@@ -102,10 +102,8 @@ class TableReader:
         if "value" in self.columns.role:
             series, _ = table.labels(self.columns.role["item"])
             slots = series.astype(np.int64) * len(table) + np.unique(slots, return_inverse=True)[1]
-        if (slots[1:] > slots[:-1]).all():
-            return
         refuse_stacked(table, slots, self.columns.labels, self.columns.excluded, value)
-        if not (self._options.resample or self.columns.excluded):
+        if not (self._options.resample or self.columns.excluded or (slots[1:] > slots[:-1]).all()):
             refuse_overlapping_files(table, slots)
 
     def _note_spread(self, stamps: Stamps, groups: np.ndarray) -> None:

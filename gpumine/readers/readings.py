@@ -12,6 +12,7 @@ from gpumine.assembly import Cells, assemble
 from gpumine.clock import Stamps
 from gpumine.database import Database
 from gpumine.engine.memory import empty, reserve
+from gpumine.engine.spread import stable_order
 from gpumine.errors import OptionError, flag
 from gpumine.missing import Missing, gaps_of_long, gaps_of_series
 from gpumine.readers.matrices import true_cells
@@ -78,13 +79,13 @@ class LongReadings:
             order = _time_order(stamps.ticks)
             return cls(stamps[order], series[order], values[order], names.to_pylist())
         keys = np.unique(stamps.ticks, return_inverse=True)[1] * (len(names) + 1) + series + 1
-        order = np.argsort(keys, kind="stable")
+        order = stable_order(keys)
         starts = _run_starts(keys[order])
         return cls(stamps[order[starts]], series[order[starts]], _means(values[order], starts), names.to_pylist())
 
     def by_series(self) -> list[np.ndarray]:
         """Give the rows of each series."""
-        order = np.argsort(self.series, kind="stable")
+        order = stable_order(self.series)
         return np.split(order, np.searchsorted(self.series[order], np.arange(len(self.names))))[1:]
 
     def database(self, options: ReadOptions) -> tuple[Database, int]:
@@ -117,7 +118,7 @@ def _with_missing(database: Database, names: pa.Array, options: ReadOptions, gap
 
 
 def _time_order(ticks: np.ndarray) -> slice | np.ndarray:
-    return slice(None) if (ticks[1:] >= ticks[:-1]).all() else np.argsort(ticks, kind="stable")
+    return slice(None) if (ticks[1:] >= ticks[:-1]).all() else stable_order(ticks)
 
 
 def _run_starts(keys: np.ndarray) -> np.ndarray:

@@ -151,10 +151,10 @@ class TimeParser:
         texts = [pc.utf8_trim_whitespace(_text(column[:1], where))[0].as_py() for column in columns]
         if self._format and len(self._format.split()) == len(columns):
             return self._one(pc.binary_join_element_wise(*(_text(column, where) for column in columns), " "), where)
-        if is_time_of_day(texts[1]) and len(columns) == 2:
-            date, time = (pc.utf8_trim_whitespace(_text(column, where)) for column in columns)
+        if is_time_of_day(texts[1]) and [text.upper() for text in texts[2:]] in ([], ["AM"], ["PM"]):
+            date, *time = (pc.utf8_trim_whitespace(_text(column, where)) for column in columns)
             date = pc.replace_substring_regex(date, r"[ T]00:00:00(\.0+)?$", "")
-            return self._one(pc.binary_join_element_wise(date, time, " "), where)
+            return self._one(pc.binary_join_element_wise(date, *time, " "), where)
         if self._format or is_date(texts[0]) or re.fullmatch(r"\d{8}", texts[0]):
             stamps, clock = self._one(columns[0], where), columns[1:]
             if not stamps.clock.dated:

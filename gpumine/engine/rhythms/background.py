@@ -11,6 +11,8 @@ import numpy as np
 from gpumine.engine.jit import kernel
 from gpumine.engine.rhythms.periodogram import Periodogram
 
+_FLOOR = 0.02  # of the mean power. It stands in for the background of a series that has only leakage
+_SLOWEST_LINE, _LINE_BINS = 3, 5
 _REACH = 32  # bins to each side of a local fit
 _KNOT_SPACING = 8
 _CLIP = 1.3  # of a residual in log power: about one and a half of its standard deviations
@@ -33,6 +35,8 @@ def whitened(periodogram: Periodogram) -> Whitened:
     place = np.arange(len(power)) * (periodogram.steps / periodogram.size)  # in bins
     nearest = np.minimum(np.rint(place).astype(np.int64), bins)
     binned = np.bincount(nearest, power) / np.bincount(nearest)
+    if _is_noiseless(binned):
+        power, binned = power + _FLOOR * power.mean(), binned + _FLOOR * power.mean()
     knots = np.unique(np.concatenate([np.arange(1, min(2 * _REACH, bins)), np.arange(bins, 0, -_KNOT_SPACING)]))
     level, doubt = _lowess(np.log(binned + 1e-12 * binned.mean()), np.log(np.maximum(np.arange(bins + 1), 1)), knots)
     background = np.interp(place, knots, np.exp(level))
@@ -42,6 +46,14 @@ def whitened(periodogram: Periodogram) -> Whitened:
     # The background rests on only so many bins, which makes the ratio an F variable.
     freedom = np.interp(place, knots, 1 / doubt)
     return Whitened(background * mean, freedom * np.log1p(standard / freedom), float(np.median(spread)))
+
+
+def _is_noiseless(binned: np.ndarray) -> bool:
+    """Whether a line or two, faster than any drift, hold nearly all the power."""
+    lines = binned[_SLOWEST_LINE:]
+    if len(lines) <= 3 * _LINE_BINS:
+        return False
+    return bool(np.partition(lines, -_LINE_BINS)[-_LINE_BINS:].sum() > 0.93 * binned.sum())
 
 
 def _moments(ratio: np.ndarray, place: np.ndarray, series: int) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from gpumine.engine.spread import in_order
 
 _FINE_STEPS = 1 << 16  # up to which the frequencies are sampled four times a bin, and not twice
 _TAPERED = 0.05  # of the steps, at each end
+_FEW_JUMPS = 4
 _OUTLIER = 8  # robust standard deviations
 
 
@@ -90,7 +91,7 @@ def _of_series(values: np.ndarray, flags: bool) -> Periodogram | None:
     if len(known) < 4 or not np.ptp(values[known]):
         return None
     values = values[known] / np.abs(values[known]).max()
-    rest = _detrended(known, values if flags else _without_spikes(values))
+    rest = _detrended(known, values if flags else _without_jumps(_without_spikes(values)))
     rest = rest if flags else _winsorized(rest, _range(rest))
     variance = float(np.mean(rest**2))
     if variance < 1e-20:  # a row number, say
@@ -119,6 +120,15 @@ def _without_spikes(values: np.ndarray) -> np.ndarray:
     before, after = np.append(values[2], values[:-1]), np.append(values[1:], values[-3])
     median = np.clip(values, np.minimum(before, after), np.maximum(before, after))
     return np.asarray(median + _winsorized(values - median, _range(values)))
+
+
+def _without_jumps(values: np.ndarray) -> np.ndarray:
+    """Take out the few jumps that dwarf all others, as where a sensor is replaced or sends a code for a while."""
+    changes = np.diff(values)
+    usual = np.partition(np.abs(changes), -_FEW_JUMPS - 1)[-_FEW_JUMPS - 1] if len(changes) > 10 * _FEW_JUMPS else 0
+    jumps = np.where(np.abs(changes) > 3 * usual, changes, 0) if usual else 0 * changes
+    level = values - np.append(0, np.cumsum(jumps))
+    return level if 2 * level.var() < values.var() else values
 
 
 def _range(values: np.ndarray) -> float:

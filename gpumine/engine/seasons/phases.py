@@ -9,8 +9,8 @@ MOST_CONFINED = 1 << 20
 
 
 def phase_masks(phases: np.ndarray, count: int) -> np.ndarray:
-    """Give a bitmap of granules for each of `count` phases, end to end."""
-    flags = np.pad(phases == np.arange(count)[:, None], ((0, 0), (0, -len(phases) % 64)))
+    """Give a bitmap of granules for each of `count` phases, end to end. A granule's phases are a column."""
+    flags = np.pad([(phases == phase).any(axis=0) for phase in range(count)], ((0, 0), (0, -phases.shape[1] % 64)))
     return np.packbits(flags, bitorder="little").view(np.int64)
 
 
@@ -27,8 +27,10 @@ def describe(bitmaps: np.ndarray, masks: np.ndarray) -> np.ndarray:
     sizes, support = np.bitwise_count(masks.view(np.uint64)).sum(axis=1), counts.sum(axis=1)
     rates, mean = counts / np.maximum(sizes, 1), support / sizes.sum()
     highest, lowest = rates.max(axis=1, keepdims=True), rates[:, sizes > 0].min(axis=1, keepdims=True)
-    usual = (rates >= (highest + 3 * lowest) / 4) | (2 * lowest >= highest)
     explained = (rates - mean[:, None]) ** 2 @ sizes / np.maximum(support * (1 - mean), 1e-9)
+    freedom = len(masks) - 1  # of a chi-squared variable, which chance keeps within six deviations
+    by_chance = explained * sizes.sum() < (1 - explained) * (freedom + 6 * (2 * freedom) ** 0.5)
+    usual = (rates >= (highest + 3 * lowest) / 4) | (2 * lowest >= highest) | by_chance[:, None]
     busier_half = np.sort(counts, axis=1)[:, len(masks) // 2 :].sum(axis=1) / support
     confined = np.rint(explained * busier_half**4 * MOST_CONFINED)
     return np.stack([usual @ (1 << np.arange(len(masks))), confined], axis=1).astype(np.int32)
