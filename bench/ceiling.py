@@ -7,11 +7,12 @@ from numba import njit
 
 from bench.gpu import dense
 from bench.harness import duration, table, timed
-from gpumine.engine import answers, itemsets
-from gpumine.engine.jit import spans
-from gpumine.engine.machine import Machine
-from gpumine.engine.query import Problem, Query
-from gpumine.engine.simd import LANES, aligned, load, popcount, splat, total
+from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.query import Problem, Query
+from gpumine.algorithms.rows import answers
+from gpumine.native.jit import spans
+from gpumine.native.simd import LANES, aligned, load, popcount, splat, total
+from gpumine.runtime.machine import Machine
 
 
 @njit

@@ -8,12 +8,14 @@ import sys
 import numpy as np
 
 from bench.harness import agree, duration, ratio, table, timed
-from gpumine.engine import answers, itemsets
-from gpumine.engine.cuda.probe import find_device
-from gpumine.engine.machine import Machine, all_cores
-from gpumine.engine.query import Problem, Query, Transactions
-from gpumine.engine.spread import in_order
+from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.query import Problem, Query
+from gpumine.algorithms.rows import answers
+from gpumine.algorithms.transactions import Transactions
 from gpumine.errors import NoDevice
+from gpumine.runtime.machine import Machine, all_cores
+from gpumine.runtime.probe import find_device
+from gpumine.runtime.scheduler import in_order
 
 POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turns) {
     unsigned long long x = blockIdx.x * 977ull + threadIdx.x, sum = 0;

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 limited() { timeout --kill-after=10 285 "$@"; }
 hardware() { limited python3 -m pytest -p no:cacheprovider -k hardware "$@"; }
-periodic=tests/test_periodic.py
+periodic=tests/miners/test_periodic.py
 
 stage_periodic() { hardware "$periodic"; }
 stage_tests() { hardware tests --ignore "$periodic"; }
@@ -20,7 +20,7 @@ stage_sanitizer() {
 stage_short() { limited python3 -m bench.gpu "short rows"; }
 stage_long() { limited python3 -m bench.gpu "a million rows"; }
 
-python3 -c "from gpumine.engine.cuda.probe import find_device; print(find_device().name)" || exit
+python3 -c "from gpumine.runtime.probe import find_device; print(find_device().name)" || exit
 status=0
 for stage in ${@:-periodic tests sanitizer short long}; do
     echo "== $stage"

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import gpumine
 from bench import peers
 from bench.harness import agree, baskets, clocks, digest, digest_of, duration, fimi, ratio, table, timed, versus
-from gpumine.clock import Stamps
+from gpumine.data.clock import Stamps
 
 CPU = {"device": "cpu"}
 

@@ -9,8 +9,9 @@ from concurrent.futures import Future
 
 import gpumine
 from bench.harness import ROOT, agree, baskets, duration, megabytes, once, peak_memory, ratio, table
-from gpumine.engine import machine, spread
-from gpumine.engine.cluster import Cluster
+from gpumine.runtime import machine
+from gpumine.runtime import scheduler as spread
+from gpumine.runtime.cluster import Cluster
 
 
 def cluster(data, scratch):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gpumine.errors import DeviceError, GpumineError, InputError, LimitError, OptionError
 
 if TYPE_CHECKING:
-    from gpumine.database import Database
+    from gpumine.data.database import Database
     from gpumine.experiments.generate import generate
     from gpumine.experiments.sweep import sweep
     from gpumine.miners.cycles import cycles
@@ -45,7 +45,7 @@ __all__ = [
 
 # Numba and Arrow take most of a second to import, so each name is loaded when it is first used.
 _HOMES = {
-    "Database": "database",
+    "Database": "data.database",
     "Result": "results.result",
     "generate": "experiments.generate",
     "read": "readers.whole",

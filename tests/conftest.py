@@ -1,12 +1,12 @@
 import pytest
 from emulator import Emulator
 
-from gpumine.engine import spread
-from gpumine.engine.cpu import job, workspace
-from gpumine.engine.cuda import probe
-from gpumine.engine.rhythms import cells
-from gpumine.engine.seasons import search
+from gpumine.algorithms.cycles import cells
+from gpumine.algorithms.itemsets.cpu import job, workspace
+from gpumine.algorithms.seasons import search
 from gpumine.errors import NoDevice
+from gpumine.runtime import probe
+from gpumine.runtime import scheduler as spread
 
 
 def use_emulator(monkeypatch, kind=Emulator, **limits):

@@ -13,7 +13,7 @@ from support import EXAMPLES, ROOT, command
 
 import gpumine
 from gpumine.cli.commands import app
-from gpumine.miners.run import RunKeywords
+from gpumine.miners.common.run import RunKeywords
 from gpumine.readers.options import ReadKeywords
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

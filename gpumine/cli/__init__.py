@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 from gpumine.errors import GpumineError, UnnamedLayout
-from gpumine.wording import printable
+from gpumine.messages import printable
 
 
 def main() -> NoReturn:

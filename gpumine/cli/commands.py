@@ -12,7 +12,7 @@ import gpumine
 from gpumine.cli import options, process
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import lacking_from
-from gpumine.results.files import closed_pipes
+from gpumine.results.writers.files import closed_pipes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -63,7 +63,7 @@ def _call(name: str, data: Any, given: dict[str, Any]) -> Any:
 
 
 def _mine(name: str, files: list[str], **given: Any) -> None:
-    from gpumine.miners.run import Unread
+    from gpumine.miners.common.run import Unread
 
     _call(name, Unread(files, _reading(given)), given)
 

@@ -11,7 +11,7 @@ import threading
 import time
 from typing import Any, NoReturn
 
-from gpumine.results.files import abandon_unfinished
+from gpumine.results.writers.files import abandon_unfinished
 
 _GRACE = 0.5  # seconds that a stopped command has to tidy up after itself
 _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]

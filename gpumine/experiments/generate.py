@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine import thresholds
-from gpumine.database import item_names
-from gpumine.engine.machine import all_cores
+from gpumine.data import thresholds
+from gpumine.data.names import item_names
 from gpumine.errors import LimitError, OptionError, flag
 from gpumine.experiments import models
 from gpumine.experiments.plants import FEWEST_ROWS, PLANTS, Plant
 from gpumine.keywords import as_options
-from gpumine.results.files import check_writable, replacing
-from gpumine.results.writers import Output
-from gpumine.wording import counted
+from gpumine.messages import counted
+from gpumine.results.writers.files import check_writable, replacing
+from gpumine.results.writers.output import Output
+from gpumine.runtime.machine import all_cores
 
 _BLOCK_CELLS = 1 << 20
 _MOST_COLUMNS = 100_000

@@ -12,7 +12,7 @@ import psutil
 import pyarrow
 
 import gpumine
-from gpumine.engine.machine import all_cores
+from gpumine.runtime.machine import all_cores
 
 
 def peak_bytes() -> int:

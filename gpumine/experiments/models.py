@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine import thresholds
+from gpumine.data import thresholds
 from gpumine.experiments.plants import Plant
 from gpumine.experiments.quest import Quest
 from gpumine.results.arrays import name_lists

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.engine.jit import kernel
+from gpumine.native.jit import kernel
 
 POOL = 2000
 _CORRELATION = 0.5  # the mean share of an itemset that comes from the one before

@@ -13,10 +13,10 @@ import pyarrow.parquet
 
 import gpumine
 from gpumine.errors import InputError, OptionError
-from gpumine.readers.files import opened
-from gpumine.readers.sources import sources_in
-from gpumine.results.files import check_apart
-from gpumine.results.writers import Output
+from gpumine.readers.sources.files import opened
+from gpumine.readers.sources.opening import sources_in
+from gpumine.results.writers.files import check_apart
+from gpumine.results.writers.output import Output
 
 _UNNAMED_METHOD = "tp-mine"  # of a stored run of `transitional` that names none
 

@@ -10,17 +10,17 @@ from fractions import Fraction
 from typing import Any
 
 import gpumine
-from gpumine import thresholds
+from gpumine.data import thresholds
 from gpumine.errors import OptionError
 from gpumine.experiments.resuming import identify, run_key, saved_runs
 from gpumine.experiments.trial import Trial, launch
 from gpumine.keywords import keywords_of, lacking_from, several
+from gpumine.messages import counted, printable
 from gpumine.readers.options import ReadOptions, check_keywords
+from gpumine.results.display.terminal import print_table
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.sweep import Sweep
-from gpumine.results.terminal import print_table
-from gpumine.results.writers import Output
-from gpumine.wording import counted, printable
+from gpumine.results.writers.output import Output
 
 MINERS = ("periodic", "stream", "cycles", "periods", "seasonal", "transitional")
 _COMMON = ("fraction", "device", "threads", "scheduler", "count", "max_patterns")
@@ -87,7 +87,7 @@ def sweep(
         raise OptionError(f"every run failed: {runs[0]['message']}")
     result = Sweep(runs, list(grid))
     if output == "-" and not piped:
-        print_table(result, rows=len(result))
+        print_table(*result.shown(len(result)))
     if plot:
         save_plot(result.plot(), plot)
     return result

@@ -19,9 +19,9 @@ import pyarrow
 from numba.core import event
 
 import gpumine
-from gpumine.database import Database
-from gpumine.engine.cuda import probe
+from gpumine.data.database import Database
 from gpumine.experiments.host import peak_bytes, processor, versions
+from gpumine.runtime import probe
 
 
 class Trial(NamedTuple):

@@ -7,21 +7,23 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from gpumine import thresholds
-from gpumine.engine import itemsets, order
-from gpumine.engine.answers import MOST_ROWS, Answer, Best, Chunk, Finished, Part, Ready
-from gpumine.engine.census import supports
-from gpumine.engine.machine import Machine
-from gpumine.engine.query import ALL, MAXIMAL, UNLIMITED, Need, Problem, Query, Transactions
-from gpumine.engine.rhythms.cells import CellScan
-from gpumine.engine.rhythms.segments import from_step, segments_of
-from gpumine.engine.rows import Rows, empty_rows
+from gpumine.algorithms.cycles.cells import CellScan
+from gpumine.algorithms.cycles.segments import from_step, segments_of
+from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.items import supports
+from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, Problem, Query
+from gpumine.algorithms.rows import order
+from gpumine.algorithms.rows.answers import MOST_ROWS, Answer, Best, Chunk, Finished, Part, Ready
+from gpumine.algorithms.rows.table import Rows, empty_rows
+from gpumine.algorithms.transactions import UNLIMITED, Need, Transactions
+from gpumine.data import thresholds
+from gpumine.data.thresholds import Range, Threshold
+from gpumine.messages import settings
+from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.miners.periods import of_presence, rank_periods
-from gpumine.miners.run import Run, RunKeywords
-from gpumine.miners.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.results.cycles import Cycles
-from gpumine.thresholds import Range, Threshold
-from gpumine.wording import settings
+from gpumine.runtime.machine import Machine
 
 
 def cycles(

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.clock import median_gap
-from gpumine.database import Database
-from gpumine.engine import census, itemsets
-from gpumine.engine.cuda.probe import find_device
-from gpumine.engine.machine import Machine, all_cores
-from gpumine.engine.query import Problem, Query
+from gpumine.algorithms.itemsets import items as census
+from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.query import Problem, Query
+from gpumine.data.clock import median_gap
+from gpumine.data.database import Database
 from gpumine.errors import DeviceError
 from gpumine.keywords import as_options
+from gpumine.messages import counted, printable
 from gpumine.readers.whole import read
-from gpumine.wording import counted, printable
+from gpumine.runtime.machine import Machine, all_cores
+from gpumine.runtime.probe import find_device
 
 READABLE = 100  # patterns
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-from gpumine.miners.question import Posed, Question
-from gpumine.miners.run import Run, RunKeywords
+from gpumine.data.thresholds import Threshold
+from gpumine.miners.common.periodicity import Posed, Question
+from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.readers.locations import read_locations
 from gpumine.results.periodic import PeriodicPatterns
-from gpumine.thresholds import Threshold
 
 
 def periodic(
@@ -41,4 +42,6 @@ def periodic(
         if run.counting:
             return run.total(posed.count(run.machine), posed.advice)
         answer = posed.answer(run.machine, run.limit)
-        return run.deliver(PeriodicPatterns(posed.database, answer, run.machine.threads, posed.period), posed.advice)
+        return run.deliver(
+            PeriodicPatterns(posed.database, answer, run.machine.threads, posed.period, read_locations), posed.advice
+        )

@@ -5,18 +5,18 @@ from typing import Unpack
 
 import numpy as np
 
-from gpumine import thresholds
-from gpumine.database import Database
-from gpumine.engine.machine import Machine
-from gpumine.engine.rhythms import periodogram
-from gpumine.engine.rhythms.periodogram import Periodogram
-from gpumine.engine.rhythms.scores import score_periods
-from gpumine.miners.run import Run, RunKeywords, Unread
-from gpumine.miners.sequence import Sequence, Timeline, period_range, read_sequence
-from gpumine.readers.symbols import spells_symbols
+from gpumine.algorithms.periods import periodogram
+from gpumine.algorithms.periods.periodogram import Periodogram
+from gpumine.algorithms.periods.scores import score_periods
+from gpumine.data import thresholds
+from gpumine.data.database import Database
+from gpumine.data.thresholds import Amount, Range, Threshold
+from gpumine.miners.common.run import Run, RunKeywords, Unread
+from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
+from gpumine.readers.sources.symbols import spells_symbols
 from gpumine.readers.values import Series, Values, array_values, may_be_values, values_in
 from gpumine.results.periods import Periods
-from gpumine.thresholds import Amount, Range, Threshold
+from gpumine.runtime.machine import Machine
 
 _FEW_REPEATS = 10
 

@@ -7,23 +7,24 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gpumine import thresholds
-from gpumine.calendars import DAY, WEEK, YEAR, Cycle
-from gpumine.database import Database, item_names
-from gpumine.engine.answers import Ready
-from gpumine.engine.order import ranks, take
-from gpumine.engine.query import UNLIMITED
-from gpumine.engine.seasons.kernels import LONGEST, Rules
-from gpumine.engine.seasons.phases import phase_masks
-from gpumine.engine.seasons.search import SeasonalSearch
+from gpumine.algorithms.rows.answers import Ready
+from gpumine.algorithms.rows.order import ranks, take
+from gpumine.algorithms.seasons.kernels import LONGEST, Rules
+from gpumine.algorithms.seasons.phases import phase_masks
+from gpumine.algorithms.seasons.search import SeasonalSearch
+from gpumine.algorithms.transactions import UNLIMITED
+from gpumine.data import thresholds
+from gpumine.data.calendars import DAY, WEEK, YEAR, Cycle
+from gpumine.data.database import Database
+from gpumine.data.intervals import Intervals
+from gpumine.data.names import item_names
+from gpumine.data.steps import usual_steps
+from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.errors import LimitError, OptionError, flag
-from gpumine.miners.granules import Granules, granules_of
-from gpumine.miners.run import Run, RunKeywords
-from gpumine.readers.intervals import Intervals
+from gpumine.messages import closest, counted, settings
+from gpumine.miners.common.granules import Granules, granules_of
+from gpumine.miners.common.run import Run, RunKeywords
 from gpumine.results.seasonal import SeasonalPatterns, phases_of
-from gpumine.steps import usual_steps
-from gpumine.thresholds import Amount, Range, Threshold
-from gpumine.wording import closest, counted, settings
 
 _ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
 

@@ -8,19 +8,22 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from gpumine import thresholds
-from gpumine.database import Database
-from gpumine.engine import changes, itemsets, order
-from gpumine.engine.answers import Part, TooMany
-from gpumine.engine.census import supports
-from gpumine.engine.query import UNLIMITED, Need, Problem, Query, Shift
-from gpumine.engine.rows import Rows
-from gpumine.engine.spread import in_order
+from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.items import supports
+from gpumine.algorithms.itemsets.measures import changes
+from gpumine.algorithms.itemsets.query import Problem, Query, Shift
+from gpumine.algorithms.rows import order
+from gpumine.algorithms.rows.answers import Part, TooMany
+from gpumine.algorithms.rows.table import Rows
+from gpumine.algorithms.transactions import UNLIMITED, Need
+from gpumine.data import thresholds
+from gpumine.data.database import Database
+from gpumine.data.thresholds import Range, Threshold
 from gpumine.errors import InputError, OptionError
-from gpumine.miners.run import Run, RunKeywords
+from gpumine.messages import settings
+from gpumine.miners.common.run import Run, RunKeywords
 from gpumine.results.transitional import Milestones, TestedChanges, sides
-from gpumine.thresholds import Range, Threshold
-from gpumine.wording import settings
+from gpumine.runtime.scheduler import in_order
 
 _LIKELIHOOD_LENGTH = 3  # by default, since an itemset need only be frequent in a tenth of the data
 _TESTED_AT_ONCE = 2048

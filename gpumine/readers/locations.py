@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.database import item_name
+from gpumine.data.names import item_name
 from gpumine.errors import InputError
+from gpumine.messages import listed
+from gpumine.readers.columns.table import Table
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.sources import sources_in, tables_of
-from gpumine.readers.table import Table
-from gpumine.wording import listed
+from gpumine.readers.sources.opening import sources_in, tables_of
 
 _SPELLINGS = (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
 

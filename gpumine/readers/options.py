@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine import thresholds
+from gpumine.data import thresholds
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import several
-from gpumine.wording import closest
+from gpumine.messages import closest
 
 Names = str | Sequence[str]
 Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]

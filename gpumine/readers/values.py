@@ -11,23 +11,23 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from gpumine.clock import Stamps, numbered
-from gpumine.database import Database
+from gpumine.data.clock import Stamps, numbered
+from gpumine.data.database import Database
+from gpumine.data.timestamps.parser import is_timestamp
 from gpumine.errors import GpumineError, InputError, UnnamedLayout
-from gpumine.readers.baskets import BasketReader
-from gpumine.readers.columns import CALENDAR_NAMES
-from gpumine.readers.delimited import DelimitedFile
-from gpumine.readers.frames import event_column
-from gpumine.readers.lines import Block, cut_before
-from gpumine.readers.numbers import is_numeric
+from gpumine.messages import counted, listed
+from gpumine.readers.columns.clocks import CALENDAR_NAMES
+from gpumine.readers.columns.numbers import is_numeric
+from gpumine.readers.columns.table import Source
+from gpumine.readers.layouts.readings import LongReadings, WideReadings
 from gpumine.readers.options import ReadOptions
-from gpumine.readers.readings import LongReadings, WideReadings
-from gpumine.readers.sources import is_plt, label_of_all, parts_of, sources_in, tables_of
-from gpumine.readers.stored import Spool
-from gpumine.readers.table import Source
-from gpumine.readers.times import is_timestamp
+from gpumine.readers.sources.frames import event_column
+from gpumine.readers.sources.opening import is_plt, label_of_all, parts_of, sources_in, tables_of
+from gpumine.readers.sources.stored import Spool
+from gpumine.readers.text.baskets import BasketReader
+from gpumine.readers.text.delimited import DelimitedFile
+from gpumine.readers.text.lines import Block, cut_before
 from gpumine.readers.whole import load_tables, read_baskets, reading_faults
-from gpumine.wording import counted, listed
 
 Series: TypeAlias = tuple[slice | np.ndarray, np.ndarray]  # some rows, and a value or NaN for each
 

@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, Unpack
 
-from gpumine.assembly import cells_in
-from gpumine.database import Database, case_note
+from gpumine.data.database import Database, cells_in
+from gpumine.data.intervals import Intervals
+from gpumine.data.names import case_note
+from gpumine.data.timestamps.parser import TimeParser
 from gpumine.errors import InputError, LimitError, OptionError
-from gpumine.readers.baskets import BasketReader
-from gpumine.readers.files import is_file
-from gpumine.readers.frames import ARROW_FAULTS, event_column
-from gpumine.readers.intervals import COLUMNS, Intervals, read_intervals
-from gpumine.readers.layouts import TableReader
-from gpumine.readers.lines import Block
-from gpumine.readers.matrices import read_matrix
-from gpumine.readers.memory import python_rows
+from gpumine.readers.columns.table import Source, Table
+from gpumine.readers.layouts.intervals import COLUMNS, read_intervals
+from gpumine.readers.layouts.resampling import Resampler
+from gpumine.readers.layouts.tables import TableReader
 from gpumine.readers.options import ReadKeywords, ReadOptions
-from gpumine.readers.resampling import Resampler
-from gpumine.readers.sources import (
+from gpumine.readers.sources.files import is_file
+from gpumine.readers.sources.frames import ARROW_FAULTS, event_column
+from gpumine.readers.sources.geolife import PLT_OPTIONS
+from gpumine.readers.sources.opening import (
     check_no_columns,
     is_matrix,
     is_plt,
@@ -28,10 +28,10 @@ from gpumine.readers.sources import (
     sources_in,
     tables_of,
 )
-from gpumine.readers.stored import Spool
-from gpumine.readers.table import Source, Table
-from gpumine.readers.times import TimeParser
-from gpumine.readers.tracks import PLT_OPTIONS
+from gpumine.readers.sources.pairs import python_rows
+from gpumine.readers.sources.stored import Spool
+from gpumine.readers.text.baskets import BasketReader
+from gpumine.readers.text.lines import Block
 
 
 def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
@@ -138,7 +138,7 @@ def read_loaded(source: Any, options: ReadOptions) -> Any:
             raise OptionError("the data has been read already, so it takes no reading options")
         return source
     check_no_columns(source, options)
-    database = read_matrix(source, None, None)
+    database = Database.from_matrix(source)
     return Resampler(options.resample).pooled(database.stamps, cells_in(database), []) if options.resample else database
 
 

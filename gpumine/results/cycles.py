@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.database import Database
-from gpumine.engine.answers import Answer
-from gpumine.engine.census import supports
-from gpumine.engine.query import Transactions
-from gpumine.engine.rhythms.segments import from_step, segments_of
-from gpumine.engine.rows import Rows
+from gpumine.algorithms.cycles.segments import from_step, segments_of
+from gpumine.algorithms.itemsets.items import supports
+from gpumine.algorithms.rows.answers import Answer
+from gpumine.algorithms.rows.table import Rows
+from gpumine.algorithms.transactions import Transactions
+from gpumine.data.database import Database
+from gpumine.data.steps import Steps
+from gpumine.messages import DAYS, MONTHS, listed
 from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Patterns
-from gpumine.steps import Steps
-from gpumine.wording import DAYS, MONTHS, listed
 
 _SHORT = 16  # the longest period that is spelt out in full
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumine.database import Database
-from gpumine.engine.answers import Answer, Part
-from gpumine.engine.rows import Rows, empty_rows
+from gpumine.algorithms.rows.answers import Answer, Part
+from gpumine.algorithms.rows.table import Rows, empty_rows
+from gpumine.data.database import Database
 from gpumine.results.result import SHOWN_ROWS, Result
-from gpumine.results.writers import BatchPart
+from gpumine.results.writers.output import BatchPart
 
 
 class Patterns(Result):

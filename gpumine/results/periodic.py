@@ -1,14 +1,17 @@
 """The result of `periodic`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 
-from gpumine.database import Database
-from gpumine.engine.answers import Answer
-from gpumine.engine.rows import Rows
+from gpumine.algorithms.rows.answers import Answer
+from gpumine.algorithms.rows.table import Rows
+from gpumine.data.database import Database
 from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Itemsets
+
+LocationReader = Callable[[object], dict[str, tuple[float, float]]]  # for a map, from a table or a dictionary
 
 
 class PeriodicPatterns(Itemsets):
@@ -18,9 +21,11 @@ class PeriodicPatterns(Itemsets):
     pami = True
     ways_out = "--count, --closed, --maximal, --top K, --max-length or a higher --min-ps"
 
-    def __init__(self, database: Database, answer: Answer, threads: int, period: int) -> None:
+    def __init__(
+        self, database: Database, answer: Answer, threads: int, period: int, read_locations: LocationReader
+    ) -> None:
         super().__init__(database, answer, threads)
-        self.period = period
+        self.period, self.read_locations = period, read_locations
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         items = name_lists(rows.offsets, rows.items, self.database.names)

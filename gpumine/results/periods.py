@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpumine.data.steps import Steps
 from gpumine.results.result import TableResult
-from gpumine.steps import Steps
 
 _RUNNERS_UP = 3
 

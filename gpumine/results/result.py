@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from gpumine.engine.memory import require
-from gpumine.engine.spread import in_order
+from gpumine.messages import counted, printable
+from gpumine.native.memory import require
 from gpumine.results.arrays import as_frame, in_microseconds
-from gpumine.results.display import as_html, as_text
+from gpumine.results.display.tables import as_html, as_text
 from gpumine.results.plots import draw
-from gpumine.results.writers import BatchPart, Output
-from gpumine.wording import counted, printable
+from gpumine.results.writers.output import BatchPart, Output
+from gpumine.runtime.scheduler import in_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.calendars import Cycle
-from gpumine.clock import Stamps
-from gpumine.engine.answers import Answer
-from gpumine.engine.rows import Rows
+from gpumine.algorithms.rows.answers import Answer
+from gpumine.algorithms.rows.table import Rows
+from gpumine.data.calendars import Cycle
+from gpumine.data.clock import Stamps
+from gpumine.messages import listed
 from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Patterns
-from gpumine.wording import listed
 
 RELATIONS = ["follows", "contains", "overlaps"]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.database import Database
-from gpumine.engine import order
-from gpumine.engine.rows import Rows
+from gpumine.algorithms.rows import order
+from gpumine.algorithms.rows.table import Rows
+from gpumine.data.database import Database
 from gpumine.results.arrays import name_lists
 from gpumine.results.patterns import Itemsets
 from gpumine.results.result import Result, TableResult

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.database import Database
-from gpumine.engine.answers import Answer
-from gpumine.engine.rows import Rows
-from gpumine.results.periodic import PeriodicPatterns
+from gpumine.algorithms.rows.answers import Answer
+from gpumine.algorithms.rows.table import Rows
+from gpumine.data.database import Database
+from gpumine.results.periodic import LocationReader, PeriodicPatterns
 from gpumine.results.result import TableResult
-from gpumine.results.text import join_lists
+from gpumine.results.writers.text import join_lists
 
 _PLACE = ("window", "first_row", "last_row")
 
@@ -20,10 +20,16 @@ class Window(PeriodicPatterns):
     """The patterns of window number `window`, which holds rows `first_row` to `last_row`, all from 1."""
 
     def __init__(
-        self, database: Database, answer: Answer, threads: int, period: int, place: tuple[int, int, int]
+        self,
+        database: Database,
+        answer: Answer,
+        threads: int,
+        period: int,
+        read_locations: LocationReader,
+        place: tuple[int, int, int],
     ) -> None:
         self.window, self.first_row, self.last_row = place
-        super().__init__(database, answer, threads, period)
+        super().__init__(database, answer, threads, period, read_locations)
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         return self.placed(super()._batch(rows))
@@ -43,6 +49,7 @@ class Changes(TableResult):
         self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row
         self.database, self.period, self.occurrences = now.database, now.period, now.occurrences
         now.ways_out = self.ways_out
+        self.read_locations = now.read_locations
         self._all = now.to_arrow()
         self._keys = pa.chunked_array([_keys(chunk) for chunk in self._all["items"].chunks], pa.string())
         moved = {"appeared": self._all}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpumine.engine.cuda.device import BLOCK_THREADS, Device, source
+from gpumine.runtime.device import BLOCK_THREADS, Device, source
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -21,7 +21,7 @@ def _library(module):
         ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if "asan" in os.getenv("LD_PRELOAD", "") else []
     )
     with tempfile.TemporaryDirectory() as folder:
-        built = Path(folder, f"{module}.so")
+        built = Path(folder, "module.so")
         command = ["g++", "-std=c++17", "-O1", "-shared", "-fPIC", "-fno-strict-aliasing", "-fno-gnu-unique", *flags]
         command += ["-include", Path(__file__).with_name("cuda.h"), "-x", "c++", "-", "-o", built]
         subprocess.run(command, input=source(module) + "\nLAUNCHER\n", text=True, check=True)

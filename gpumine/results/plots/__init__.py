@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpumine.errors import OptionError
-from gpumine.results.files import check_writable, replacing
+from gpumine.results.writers.files import check_writable, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,8 +9,8 @@ from matplotlib import dates, font_manager, ticker
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from gpumine.clock import Clock
-from gpumine.wording import printable
+from gpumine.data.clock import Clock
+from gpumine.messages import printable
 
 BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#d9d9d9"  # apart in colour blindness too
 WIDTH = 9.0

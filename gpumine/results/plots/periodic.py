@@ -7,19 +7,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gpumine.clock import Stamps
+from gpumine.data.clock import Stamps
 from gpumine.errors import InputError
-from gpumine.readers.locations import read_locations
+from gpumine.messages import listed
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import BLUE, GREY, ORANGE, PALE
-from gpumine.wording import listed
 
 _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 
 
 def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
     if locations is not None:
-        return _map(result, result.leaders(top or 6), read_locations(locations))
+        return _map(result, result.leaders(top or 6), result.read_locations(locations))
     return _timeline(result, result.leaders(top or 12))
 
 

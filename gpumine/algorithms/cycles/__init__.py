@@ -1,0 +1,1 @@
+"""The frequent cells of a sequence's periods."""

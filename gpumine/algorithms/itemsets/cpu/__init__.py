@@ -1,0 +1,1 @@
+"""The itemset search in Numba, depth-first."""

@@ -1,0 +1,138 @@
+"""Finding a node's children where its items are bitmaps."""
+
+from typing import Any
+
+from gpumine.algorithms.itemsets.measures.gaps import period_support
+from gpumine.algorithms.itemsets.query import ALL, CLOSED
+from gpumine.algorithms.transactions import UNLIMITED
+from gpumine.native.jit import helper
+from gpumine.native.simd import LANES, load, occupied, popcount, splat, store, total
+
+_LONG_BITMAP = 256  # words
+
+
+@helper
+def conjoin(target: Any, left: Any, right: Any, words: int) -> int:
+    """Store the AND of two bitmaps, and count its bits."""
+    bits = splat(0)
+    for at in range(0, words, LANES):
+        both = load(left, at) & load(right, at)
+        store(target, at, both)
+        bits += popcount(both)
+    return total(bits)
+
+
+@helper
+def intersect_siblings(work: Any, query: Any, parent: Any, node: Any, bitmap: Any) -> None:
+    """Give a node the siblings that occur often enough in its `bitmap`, stopping at an earlier one that dooms it."""
+    words, support = work.matrix.plan.shape[0].words, work.entries[parent.at].support
+    if query.kind == CLOSED and words > _LONG_BITMAP:
+        node.first = _carry_over(work, bitmap, support, parent.begin, parent.at, node.begin)
+    elif query.kind != ALL:
+        near = max(parent.begin, parent.at - 2)  # a twin of this item would stand just before it
+        node.first = _intersect(work, bitmap, near, parent.at, node.begin, query.min_score)
+        if not _covered(work.entries, node.begin, node.first, support):
+            node.first = _intersect(work, bitmap, parent.begin, near, node.first, query.min_score)
+    node.end = node.first
+    if not _covered(work.entries, node.begin, node.first, support):
+        node.end = _intersect(work, bitmap, parent.at + 1, parent.end, node.first, query.min_score)
+
+
+@helper
+def _covered(entries: Any, start: int, stop: int, support: int) -> bool:
+    covered = False
+    for index in range(start, stop):
+        covered |= entries[index].support == support
+    return covered
+
+
+@helper
+def _intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score: int) -> int:
+    """Append at `end` the entries `start:stop` that occur often enough in `bitmap`; give the new end.
+
+    Two entries share each load of `bitmap`; an odd one out is simply paired with itself.
+    """
+    entries, words = work.entries, work.matrix.plan.shape[0].words
+    work.progress[0].effort += (stop - start) * (words // 4 + 8)
+    if work.matrix.plan.shape[0].columns <= 128:  # adding up a vector's lanes would cost more than these two words
+        low, high = bitmap[0], bitmap[1]
+        for index in range(start, stop):
+            slot = entries[index].slot
+            row = work.matrix.bits[slot * words :]
+            entries[end].slot, entries[end].support = slot, popcount(low & row[0]) + popcount(high & row[1])
+            end += entries[end].support > min_score
+        return end
+    for index in range(start, stop, 2):
+        paired = index + 1 < stop
+        one, two = entries[index].slot, entries[index + paired].slot
+        row_one, row_two = work.matrix.bits[one * words :], work.matrix.bits[two * words :]
+        bits_one = bits_two = splat(0)
+        for at in range(0, words, LANES):
+            shared = load(bitmap, at)
+            bits_one += popcount(shared & load(row_one, at))
+            bits_two += popcount(shared & load(row_two, at))
+        both = total(bits_one + (bits_two << 32))
+        entries[end].slot, entries[end].support = one, both & 0xFFFFFFFF
+        end += both & 0xFFFFFFFF > min_score
+        entries[end].slot, entries[end].support = two, both >> 32
+        end += paired & (both >> 32 > min_score)
+    return end
+
+
+@helper
+def _carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end: int) -> int:
+    """Like `_intersect`, where it matters only whether an entry has all of `bitmap`.
+
+    On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
+    """
+    entries, words = work.entries, work.matrix.plan.shape[0].words
+    work.progress[0].effort += (stop - start) * (words // 16 + 8)
+    for index in range(start, stop):
+        row, at = work.matrix.bits[entries[index].slot * words :], 0
+        while at < words and not occupied(load(bitmap, at) & (load(row, at) ^ -1)):
+            at += LANES
+        entries[end].slot, entries[end].support = entries[index].slot, support - (at < words)
+        end += 1
+    return end
+
+
+@helper
+def score_of(work: Any, query: Any, bitmap: Any, slot: int, count: int, support: int, score: int, child: bool) -> int:
+    """Score a candidate that has `count` of a node's `support`. Where no score is asked for, a bound may do."""
+    shape = work.matrix.plan.shape[0]
+    if not shape.breaks or (not child and query.kind == CLOSED):
+        return count - 1
+    bound = max(count - 1 - shape.breaks, score - 2 * (support - count))  # each lost occurrence costs at most two gaps
+    exact = query.listing | query.full | query.floor | (query.below < UNLIMITED)
+    if bound >= query.min_score and not (exact and child):
+        return int(bound)
+    work.progress[0].effort += shape.words
+    return period_support(work.matrix.plan, bitmap, work.matrix.bits[slot * shape.words :])
+
+
+@helper
+def look_ahead(work: Any, node: Any, bitmap: Any, min_score: int) -> tuple[int, int, bool]:
+    """Give the support and score of a node joined with all its children, and whether that is maximal.
+
+    The support is 0 if that itemset fails.
+    """
+    matrix, words = work.matrix, work.matrix.plan.shape[0].words
+    joint, support, score = bitmap[words:], 0, 0
+    work.progress[0].effort += (node.end - node.first) * (words // 4 + 8)
+    for index in range(node.first, node.end):
+        row = matrix.bits[work.entries[index].slot * words :]
+        support = conjoin(joint, bitmap if index == node.first else joint, row, words)
+        if support <= min_score:
+            return 0, 0, False
+    for index in range(node.first, node.begin - 1, -1):  # itself, then with each earlier sibling
+        row = matrix.bits[work.entries[index].slot * words :]
+        found = conjoin(joint[words:], joint, row, words) - 1
+        if found >= min_score and matrix.plan.shape[0].breaks:
+            found = period_support(matrix.plan, joint, row)
+        if index == node.first:
+            score = found
+            if found < min_score:
+                return 0, 0, False
+        elif found >= min_score:
+            return support, score, False
+    return support, score, True

@@ -1,0 +1,1 @@
+"""What is measured on an itemset's occurrences, beyond its support."""

@@ -1,0 +1,84 @@
+"""The search's quick look for a change in an itemset's share. `kernels/itemsets/measures/screen.cuh` is the CUDA twin.
+
+It passes every itemset that `changes.py` could accept, and few others. Pearson's statistic stands in for the
+likelihood ratio, which is at most twice as large, and counts at the ends of a stretch of rows bound it within.
+"""
+
+import math
+
+import numpy as np
+
+from gpumine.algorithms.itemsets.query import Shift
+from gpumine.native.jit import helper
+from gpumine.native.simd import popcount, trailing_zeros
+
+BARREN, STEADY, PROMISING = -1, 0, 1  # no larger itemset has the support either; this one has no change; it may have
+
+_STRETCHES = 128
+_FEWEST_WORDS = 24  # below which a word is too long a stretch
+
+
+@helper
+def screen(
+    shift: Shift, bitmap: np.ndarray, words: int, listed: bool, rows: np.ndarray, support: int, length: int
+) -> int:
+    """The occurrences are all `support` of `rows` if `listed`, and otherwise those set in `bitmap`."""
+    statistic = shift.statistics[min(length, len(shift.statistics) - 1)]
+    verdict, count, early = BARREN, 0, 0
+    if listed:
+        stride = support // _STRETCHES + 1
+        for through in range(0, support, stride):
+            verdict = max(verdict, _weigh(shift, statistic, support, count, through, early, rows[through]))
+            count, early = through + 1, rows[through] + 1
+    elif words >= _FEWEST_WORDS and support >= _STRETCHES:
+        stride, through = words // _STRETCHES + 1, 0
+        for first in range(0, words, stride):
+            if bitmap[first]:
+                late = rows[64 * first + trailing_zeros(bitmap[first])]
+                verdict = max(verdict, _weigh(shift, statistic, support, count, through, early, late))
+                count, early = through + 1, late + 1
+            for word in range(first, min(first + stride, words)):
+                through += popcount(bitmap[word])
+    else:
+        for word in range(words):
+            rest = bitmap[word]
+            while rest:
+                late = rows[64 * word + trailing_zeros(rest)]
+                rest &= rest - 1
+                verdict = max(verdict, _weigh(shift, statistic, support, count, count, early, late))
+                count, early = count + 1, late + 1
+    return max(verdict, _weigh(shift, statistic, support, count, support, early, len(shift.upto)))
+
+
+@helper
+def _weigh(shift: Shift, statistic: int, support: int, count: int, through: int, early: int, late: int) -> int:
+    """Judge the cuts that have `early` to `late` rows before them, and `count` to `through` occurrences."""
+    size, unobserved = len(shift.upto), shift.unobserved
+    early, late = max(early, shift.first), min(late, shift.last)
+    if early > late:
+        return BARREN
+    fewest_before, fewest_after = max(early - unobserved, 1), max(size - late - unobserved, 1)
+    if through < shift.least[fewest_before] and support - count < shift.least[fewest_after]:
+        return BARREN
+    share = support / size
+    deviation = max(through - share * early, share * late - count) + support * unobserved / max(size - unobserved, 1)
+    balance = max(min(fewest_before * (size - early - unobserved), (late - unobserved) * fewest_after), 1) / size
+    large = deviation >= 0.999 * (1 - shift.numerator / shift.denominator) * share * balance
+    variance = share * (1 - support / max(size - unobserved, 1))
+    if not large or 2 * deviation * deviation < statistic * variance * balance:
+        return STEADY
+    if unobserved or through > early or support - count > size - late:
+        return PROMISING
+    # The ratio itself is convex. It is dearer, but far lower for the rare itemsets of sparse data.
+    highest = max(_ratio(support, size, through, early), _ratio(support, size, count, late))
+    return PROMISING if highest >= statistic else STEADY
+
+
+@helper
+def _ratio(support: int, size: int, count: int, rows: int) -> float:
+    return 2 * (_likelihood(count, rows) + _likelihood(support - count, size - rows) - _likelihood(support, size))
+
+
+@helper
+def _likelihood(held: int, rows: int) -> float:
+    return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)

@@ -1,0 +1,77 @@
+"""What the itemset search is asked, and the form in which every back end answers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpumine.algorithms.transactions import UNLIMITED, Transactions
+
+ALL, CLOSED, MAXIMAL = range(3)
+
+
+class Query(NamedTuple):
+    """The search's thresholds and filters. An itemset's *score* is its period-support.
+
+    With a period that spans the data the score is support - 1, which makes this a search for
+    frequent itemsets too. `min_score`, `kind` and the lengths shape the search tree. The fields
+    after them only skip parts of it, so they may change between the tasks of one search.
+    """
+
+    min_score: int
+    kind: int = ALL
+    min_length: int = 1
+    max_length: int = UNLIMITED
+    below: int = UNLIMITED  # report only lower scores
+    full: int = 0  # report only where every gap is periodic
+    floor: int = 0  # report no lower score
+    tie_length: int = UNLIMITED  # nor, at exactly `floor`, a longer itemset
+    listing: int = 1  # 0 to count only
+
+
+class Shift(NamedTuple):
+    """Asks for an itemset's milestones of greatest change, in place of the itemset itself."""
+
+    upto: np.ndarray  # for each row, how many rows have its timestamp or an earlier one
+    least: np.ndarray  # for each number of rows, how many of them min_support comes to
+    first: int  # the range of `upto` in which a milestone may lie
+    last: int
+    numerator: int  # the lower support is at most this fraction of the higher
+    denominator: int
+    # With these, an itemset is only screened: could its likelihood ratio reach the one for its length, or the last?
+    statistics: np.ndarray = np.empty(0, np.int64)
+    unobserved: int = 0  # the most rows in which one of its series is missing
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The data of one search. Only itemsets that hold all of `containing` are sought."""
+
+    data: Transactions
+    period: int | None = None  # None: every gap is periodic
+    containing: tuple[int, ...] = ()
+    shift: Shift | None = None
+
+
+# With a Shift, `mark` is a milestone's `upto` and `score` the occurrences up to it.
+HEAD = np.dtype([(name, np.int32) for name in ("support", "score", "mark", "required", "optional")])
+
+# Counting tallies groups with up to this many optional items in 64 bits, and reports the rest.
+TALLIED = 32
+
+
+class Groups(NamedTuple):
+    """Itemsets in compressed form: some required items, with any subset of some optional ones.
+
+    An optional item (a perfect extension) is in every transaction that holds the required ones,
+    so all itemsets of a group share their measures. Each group has `required + optional` rising
+    `codes`, which are 2 * item + is_optional. When counting there are no codes, and most groups
+    appear only in `tally`.
+    """
+
+    heads: np.ndarray
+    codes: np.ndarray
+    tally: int = 0
+
+
+NO_GROUPS = Groups(np.empty(0, HEAD), np.empty(0, np.int32))

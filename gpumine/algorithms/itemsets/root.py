@@ -1,0 +1,121 @@
+"""The root of the search tree: the items worth searching, laid out once for every thread."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gpumine.algorithms.itemsets.items import Census
+from gpumine.algorithms.itemsets.layout import empty_block, pack, transpose
+from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
+from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
+from gpumine.native.jit import helper
+from gpumine.native.memory import empty
+from gpumine.native.simd import HALVES, aligned, words_for
+
+# A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
+# `start` is where its list begins.
+ENTRY = np.dtype([(name, np.int32) for name in ("slot", "support", "score", "start")])
+
+
+class Matrix(NamedTuple):
+    """Bitmaps of some items over some transactions."""
+
+    bits: np.ndarray
+    items: np.ndarray  # the item of each bitmap
+    rows: np.ndarray  # the transaction of each column
+    plan: Plan
+
+
+class Lists(NamedTuple):
+    """The transactions with falling ranks for items, and the rows in which each rank occurs."""
+
+    times: np.ndarray
+    offsets: np.ndarray
+    ranks: np.ndarray
+    items: np.ndarray  # the item of each rank
+    occurrences: np.ndarray
+    period: int
+
+
+def empty_matrix(items: int, columns: int, words: int) -> Matrix:
+    return Matrix(aligned(words), np.empty(items, np.int32), np.empty(columns, np.int32), empty_plan(columns))
+
+
+def prefers_bitmaps(items: int, columns: int, events: int) -> bool:
+    """Whether to AND every pair of items rather than deliver occurrences.
+
+    The first costs in proportion to the matrix and the second to the square of its density, so a
+    fixed density divides them; short columns are favoured since a list has fixed costs too.
+    This also bounds a matrix by a multiple of its events.
+    """
+    return items * columns <= 20 * events + 200 * items
+
+
+compiled_prefers_bitmaps = helper(prefers_bitmaps)
+
+
+class Root:
+    """The itemset `problem.containing` and its children, ranked by rising support."""
+
+    def __init__(self, census: Census, query: Query) -> None:
+        self.census, self.problem, self.rows = census, census.problem, census.rows
+        support, score = census.support, census.score
+        everywhere = (support == len(self.rows)) & (support > 0)
+        kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)
+        self.items = np.sort(support[kept].astype(np.int64) << 32 | kept).astype(np.int32)  # by support, then item
+        self.entries = np.zeros(len(kept), ENTRY)
+        self.entries["slot"] = np.arange(len(kept))
+        self.entries["support"], self.entries["score"] = support[self.items], score[self.items]
+        self.entries["start"][1:] = np.cumsum(support[self.items[:-1]])
+        self.events = int(support[kept].sum())
+        self.dense = prefers_bitmaps(len(kept), len(self.rows), self.events)
+
+        common = np.flatnonzero(everywhere)
+        optional = np.array([query.kind == ALL and i not in self.problem.containing for i in common], bool)
+        self.codes = (2 * common + optional).astype(np.int32)
+        self.optional = int(optional.sum())
+        self.required = len(common) - self.optional
+
+    def own_group(self, query: Query) -> Groups:
+        """Report the root itself. It never changes in frequency, so it has no milestones."""
+        if not len(self.codes) or self.problem.shift or (query.kind == MAXIMAL and len(self.entries)):
+            return NO_GROUPS
+        support, score = len(self.rows), self.census.best_score  # its items are in every row, so none does better
+        if score < query.min_score or not wanted(query, support, score):
+            return NO_GROUPS
+        return Groups(np.array([(support, score, 0, self.required, self.optional)], HEAD), self.codes)
+
+    @property
+    def words(self) -> int:
+        return words_for(len(self.rows))
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        bits = aligned(len(self.items) * self.words)
+        matrix = Matrix(bits, self.items, self.rows, empty_plan(len(self.rows)))
+        pack(self.problem.data, self.census.times, self._ranks(), self.census.period, matrix)
+        return matrix
+
+    @cached_property
+    def lists(self) -> Lists:
+        data = self.problem.data
+        ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
+        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.census.period)
+        starts = self.entries["start"]
+        ranking = self._ranks(), starts.copy(), starts.copy(), empty(len(data.times), np.int32)
+        transpose(data, self.rows, ranking, empty_block(data.n_items), lists)
+        return lists
+
+    def _ranks(self) -> np.ndarray:
+        ranks = np.full(self.problem.data.n_items, len(self.items), np.int32)
+        ranks[self.items] = self.entries["slot"]
+        return ranks
+
+
+def wanted(query: Query, support: int, score: int) -> bool:
+    """Apply the filters on measures, none of which says anything about a descendant but `floor`."""
+    return query.floor <= score < query.below and (query.full == 0 or score == support - 1)
+
+
+compiled_wanted = helper(wanted)

@@ -1,0 +1,151 @@
+"""The itemset search as miners use it."""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from gpumine.algorithms.itemsets import groups as rows
+from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, whole_tree
+from gpumine.algorithms.itemsets.cuda.search import CudaSearch, launch_shape
+from gpumine.algorithms.itemsets.items import Census
+from gpumine.algorithms.itemsets.query import MAXIMAL, Groups, Problem, Query, Shift
+from gpumine.algorithms.itemsets.root import Root
+from gpumine.algorithms.rows.answers import Best, Finder, Part, Sorted
+from gpumine.algorithms.transactions import Transactions
+from gpumine.runtime.device import Device
+from gpumine.runtime.machine import Machine
+from gpumine.runtime.scheduler import Outcome
+from gpumine.runtime.work import Specimen, size_of
+
+_SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap into tiles
+
+
+class Search:
+    """One problem and query, prepared for any back end."""
+
+    def __init__(self, problem: Problem, query: Query, census: Census | None = None) -> None:
+        self._query, self._root = query, Root(census or Census(problem), query)
+        self.unsuited_to_gpu = "" if self._root.dense else "sparse data suits the CPU"
+        self._on_device: CudaSearch | None = None
+
+    def __reduce__(self) -> Any:
+        return Search, (self._root.problem, self._query)
+
+    def tasks(self) -> list[Task]:
+        return whole_tree(self._root)
+
+    def halves(self, task: Task) -> list[Task]:
+        middle = (task.cursor[0] + task.stop) // 2
+        if len(task.cursor) > 1 or middle == task.cursor[0]:
+            return [task]
+        return [Task((middle,), 0, task.stop, middle / len(self._root.entries)), task._replace(stop=middle)]
+
+    @cached_property
+    def on_cpu(self) -> CpuJob:
+        return CpuJob(self._root)
+
+    def on_gpu(self, device: Device, task: Task, query: Callable[[], Query]) -> Iterator[Outcome]:
+        if len(task.cursor) > 1:
+            return iter(())
+        self._on_device = self._on_device or CudaSearch(self._root, device)
+        return self._on_device.run(query, task.cursor[0], task.stop)
+
+    @property
+    def variant(self) -> Hashable:
+        problem, (lanes, tiles) = self._root.problem, launch_shape(self._root.words)
+        measure = None if problem.shift is None else bool(len(problem.shift.statistics))
+        return "itemsets", self._query.kind, self._query.full, problem.period is None, measure, lanes, tiles > 1
+
+    def specimens(self) -> Iterator[Specimen]:
+        problem, size = self._root.problem, min(max(len(self._root.rows), _SPECIMEN_ROWS[0]), _SPECIMEN_ROWS[1])
+        data, query = _specimen_data(size), Query(size // 20, self._query.kind, full=self._query.full)
+        screening = problem.shift is not None and len(problem.shift.statistics) > 0
+        shift = problem.shift and Shift(
+            upto=np.searchsorted(data.times, data.times, "right").astype(np.int32),
+            least=np.arange(size + 1, dtype=np.int32) // 100,
+            first=size // 10,
+            last=size - size // 10,
+            numerator=1,
+            denominator=2,
+            statistics=np.ones(int(screening), np.int64),
+        )
+        for period in (None,) if problem.period is None else (3, 12, 400):  # each is counted in a way of its own
+            work = Search(Problem(data, period, shift=shift), query)
+            yield Specimen(work, query, partial(_whole_rows, query, screening))
+            if not screening:
+                yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
+
+    def find(self, machine: Machine, listing: Callable[[], bool], best: Best | None = None) -> Iterator["Found"]:
+        def query() -> Query:
+            bounds = {"floor": best.floor, "tie_length": best.tie_length} if best else {}
+            return self._query._replace(listing=int(listing()), **bounds)
+
+        yield Found(self._root.own_group(query()), self._query)
+        for groups in machine.run(self, query):
+            yield Found(groups, self._query)
+
+
+def _specimen_data(count: int) -> Transactions:
+    """Six items on an uneven clock. The first begins halfway, and the last is in every row that the second is."""
+    random = np.random.default_rng(0)
+    present = random.random((count, 6)) < 0.8
+    present[: count // 2, 0] = False
+    present[:, -1] |= present[:, 1]
+    offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+    return Transactions(np.cumsum(random.integers(0, 4, count)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
+
+
+def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:
+    """A screen may pass more than it must, so only the itemsets that did change are compared."""
+    listed = (row for groups in found for piece in rows.pieces(groups, query) for row in piece.expand().as_tuples())
+    return sorted(row[3:] if screening else row for row in listed if not screening or row[3] == 0)
+
+
+class Found:
+    """Groups as a chunk of an answer."""
+
+    def __init__(self, groups: Groups, query: Query) -> None:
+        self._groups, self._query = groups, query
+        self.rows, self.nbytes = rows.count(groups, query), size_of(groups)
+
+    def parts(self, best: Best | None = None) -> Iterator[Part]:
+        heads, most = self._groups.heads, None
+        if best:
+            tied = (heads["score"] == best.floor) & (heads["required"] <= best.tie_length)
+            most = np.where((heads["score"] > best.floor) | tied, best.how_many, 0)
+        return (piece.expand for piece in rows.pieces(self._groups, self._query, most))
+
+
+def finder(problem: Problem, query: Query, machine: Machine) -> Finder:
+    return partial(Search(problem, query).find, machine)
+
+
+def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: int) -> Sorted:
+    """Find the rows of highest score without listing the rest.
+
+    The search meets weak itemsets first, so it starts from a high threshold and lowers it until
+    enough rows pass. Within a search, the weakest row kept so far prunes the rest.
+    """
+    census = Census(problem)
+    highest = census.best_score
+    attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_score)]
+    if query.min_score < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
+        lengths = range(query.min_length, min(query.max_length, query.min_length + 6))
+        attempts[:0] = [(query.below - 1, length) for length in lengths]
+    for floor, length in attempts:
+        narrowed = query._replace(max_length=length, min_score=query.min_score if query.kind == MAXIMAL else floor)
+        best = Best(how_many, floor=floor)
+        found = best.of(Search(problem, narrowed, census).find(machine, lambda: True, best), limit)
+        if found.count == how_many:
+            break
+    return Sorted(found)
+
+
+def _falling_floors(floor: int, lowest: int) -> Iterator[int]:
+    drop = floor // 64 + 1
+    while floor > lowest:
+        yield floor
+        floor, drop = floor - min(drop, floor // 2 + 1), 2 * drop
+    yield lowest

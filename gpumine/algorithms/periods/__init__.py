@@ -1,0 +1,1 @@
+"""Finding the length of a rhythm."""

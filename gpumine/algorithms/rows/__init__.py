@@ -1,0 +1,1 @@
+"""The rows that searches give: holding, counting and ranking them."""

@@ -1,0 +1,1 @@
+"""Seasonal temporal patterns, grown by joining siblings."""

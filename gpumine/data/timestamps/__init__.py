@@ -1,0 +1,1 @@
+"""From columns of numbers, dates and text to exact ticks."""

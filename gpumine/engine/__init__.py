@@ -1,1 +1,0 @@
-"""Arrays in, arrays out. The engine knows no item names, files or percentages."""

@@ -1,1 +1,0 @@
-"""The Numba back end."""

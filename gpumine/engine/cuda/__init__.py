@@ -1,1 +1,0 @@
-"""The CUDA back end: host code for the kernels in `kernels/`."""

@@ -1,1 +1,0 @@
-"""The search for seasonal patterns. One host program drives the kernels of either back end."""

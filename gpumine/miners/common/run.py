@@ -1,0 +1,221 @@
+"""What all miners share: their common options, the summary, and delivering the result."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from decimal import Decimal
+from functools import cache, partial
+from typing import Any, NamedTuple, Self, TypedDict, TypeVar
+
+from gpumine.algorithms.rows.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sorted, Strength, TooMany, count
+from gpumine.data import thresholds
+from gpumine.data.database import Database
+from gpumine.data.intervals import Intervals
+from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.messages import counted
+from gpumine.miners.common.summary import Summary
+from gpumine.readers.locations import read_locations
+from gpumine.readers.options import check_keywords
+from gpumine.readers.sources.opening import sources_in
+from gpumine.readers.values import Values
+from gpumine.readers.whole import read
+from gpumine.results.display.terminal import ProgressBar, print_table
+from gpumine.results.plots import check_plot, save_plot
+from gpumine.results.result import Result
+from gpumine.results.writers.files import check_apart
+from gpumine.results.writers.output import Output
+from gpumine.runtime.machine import Machine, all_cores
+
+R = TypeVar("R", bound=Result)
+Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
+Path = str | os.PathLike[str]
+
+MAX_PATTERNS = 100_000_000
+MOST_THREADS = 1024
+
+
+class RunKeywords(TypedDict, total=False):
+    """The keywords that every miner takes; docs/python.md describes them."""
+
+    device: str
+    threads: int | None
+    scheduler: str | None
+    client: Any
+    count: bool
+    max_patterns: int
+    output: Path | None
+    format: str | None
+    plot: Path | None
+    locations: Any
+    quiet: bool
+
+
+class Unread(NamedTuple):
+    """Input with its reading options, so that faults in thresholds are found before it is read."""
+
+    source: Any
+    options: Mapping[str, Any]
+
+
+class Run:
+    """One call of a miner, as a context manager that words the error for too many rows."""
+
+    def __init__(self, kind: type[Result], keywords: Mapping[str, Any]) -> None:
+        check_keywords(keywords, list(RunKeywords.__annotations__))
+        given = {name: value for name, value in keywords.items() if value is not None}
+        self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
+        self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), MOST_ROWS)
+        self.machine = _machine(given)
+        self._scheduler, self._plot, self._locations = given.get("scheduler"), given.get("plot"), given.get("locations")
+        if self.counting and (self._plot or given.get("output", "-") != "-"):
+            raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
+        self.output = Output.of(given["output"], given.get("format"), kind.pami) if "output" in given else None
+        to_screen = given.get("output") == "-" and sys.stdout.isatty()
+        self.on_terminal = to_screen and given.get("format") in (None, "parquet")
+        if self.on_terminal and "format" in given:
+            raise OptionError("Parquet isn't text, so give --output FILE")
+        if self._plot:
+            check_plot(self._plot)
+            if self.output and os.path.realpath(self.output.path) == os.path.realpath(os.path.expanduser(self._plot)):
+                raise OptionError(f"--output and --plot are both {self._plot}, so one would replace the other")
+        if self._locations is not None:
+            if not self._plot:
+                raise OptionError("--locations needs --plot")
+            if kind.picture != "periodic":
+                raise OptionError("--locations applies only to periodic and stream")
+            self.check_inputs(self._locations)
+            self._locations = read_locations(self._locations)
+        self._bar, self._cleanup = ProgressBar(), ExitStack()
+        self.summary = Summary(self.quiet)
+        self.say = self.summary.say
+        if not self.quiet:
+            self.machine.progress = partial(self._bar.show, "mining")
+
+    def __enter__(self) -> Self:
+        if self.machine.device == "cuda" and not (self._scheduler or self.machine.client):
+            self.machine.gpu()
+        if self._scheduler:
+            from gpumine.runtime.cluster import connect
+
+            self.machine.client = self._cleanup.enter_context(connect(self._scheduler))
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        self._bar.close()
+        self._cleanup.close()
+        self.machine.progress = None
+        if self._scheduler:
+            self.machine.client = None  # an answer too large to hold is searched again here
+        if isinstance(error, TooMany):
+            raise LimitError(
+                f"there are more than {counted(self.limit, self._kind.noun)} to list; use {self._kind.ways_out}, "
+                "or raise --max-patterns"
+            ) from None
+
+    def check_inputs(self, source: Any) -> None:
+        for path in (self.output and self.output.path, self._plot):
+            check_apart(path, sources_in(source) or [])
+
+    def read(self, data: Any) -> Any:
+        """Read a miner's input, and start timing the mining."""
+        source, options = data if isinstance(data, Unread) else (data, {})
+        self.check_inputs(source)
+        self.summary.lap()
+        loaded = read(source, **options)
+        return self.loaded(loaded, timed=loaded is not source)
+
+    def loaded(self, loaded: Loaded, timed: bool = True) -> Loaded:
+        """Say what was read."""
+        self.say("read", str(loaded) + (f", in {self.summary.lap()}" if timed else ""))
+        for note in loaded.notes:
+            self.say("note", note)
+        return loaded
+
+    def database(self, data: Any) -> Database:
+        loaded = self.read(data)
+        if not isinstance(loaded, Database):
+            raise InputError("intervals can be mined only by seasonal")
+        return loaded
+
+    def found(self, rows: int, advice: Callable[[], str]) -> None:
+        self._bar.close()
+        self.machine.progress = None
+        self.say("device", self.machine.used or "cpu")
+        self.say("found", f"{counted(rows, self._kind.noun)} in {self.summary.lap()}")
+        if not rows:
+            self.say("advice", advice)
+
+    def search(
+        self,
+        find: Finder,
+        wrap: Callable[[Answer], R],
+        advice: Callable[[], str],
+        strength: Strength,
+        top: int | None = None,
+    ) -> R | int:
+        """End a call by counting or listing what a search finds, or the `top` rows of that."""
+        if self.counting:
+            return self.total(count(find, top), advice)
+        if top is None:
+            return self.deliver(wrap(Listing(find, self.machine.threads, self.limit, strength)), advice)
+        best = Best(top, strength).of(find(lambda: True), self.limit)
+        return self.deliver(wrap(Sorted(best, strength)), advice)
+
+    def total(self, rows: int, advice: Callable[[], str]) -> int:
+        """End a call that only counts."""
+        self.found(rows, advice)
+        self.print_count(rows)
+        self.summary.flush()
+        return rows
+
+    def print_count(self, rows: int) -> None:
+        if self.output:
+            print(Decimal(rows), flush=True)  # Python refuses to print an int of thousands of digits
+
+    def deliver(self, result: R, advice: Callable[[], str]) -> R | int:
+        """End a call: write and draw the result if that was asked for."""
+        if self.counting:
+            return self.total(len(result), advice)
+        if len(result) > self.limit:
+            raise TooMany
+        self.found(len(result), advice)
+        self.draw(result)
+        if self.on_terminal:
+            print_table(*result.shown())
+        elif self.output:
+            self._write(result, self.output)
+        result.describe, result.ran_on = cache(self.summary.text), self.machine.used
+        self.summary.flush()
+        return result
+
+    def draw(self, result: Result) -> None:
+        if self._plot:
+            save_plot(result.plot(**{} if self._locations is None else {"locations": self._locations}), self._plot)
+            self.say("drew", f"{self._plot} in {self.summary.lap()}")
+
+    def _write(self, result: Result, output: Output) -> None:
+        written = 0
+
+        def wrote(rows: int) -> None:
+            nonlocal written
+            written += rows
+            if not self.quiet and output.path != "-":
+                self._bar.show("writing", written / max(len(result), 1))
+
+        result.write(output, wrote)
+        self._bar.close()
+        if output.path != "-":
+            self.say("wrote", f"{output.path} in {self.summary.lap()}")
+
+
+def _machine(given: Mapping[str, Any]) -> Machine:
+    device = str(given.get("device", "auto")).lower()
+    if device not in ("auto", "cpu", "cuda"):
+        raise OptionError(f"--device {device}: expected auto, cpu or cuda")
+    threads = thresholds.whole(given.get("threads", all_cores()), "threads")
+    if threads > MOST_THREADS:
+        raise OptionError(f"--threads {threads}: at most {MOST_THREADS:,} threads are allowed")
+    if "client" in given and "scheduler" in given:
+        raise OptionError("give a client or a scheduler, not both")
+    return Machine(device, threads, given.get("client"))

@@ -1,0 +1,50 @@
+"""Mining the windows of a stream that are due together."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+from gpumine.miners.stream.windows import Span
+from gpumine.runtime.machine import Machine
+from gpumine.runtime.scheduler import in_order
+
+T = TypeVar("T")
+
+# A briefer window is mostly Python, which threads can't share. A longer one can use them all by itself.
+_BRIEFEST, _LONGEST = 0.0005, 0.05
+
+
+class Bursts(Generic[T]):
+    """Mines short windows side by side, a thread each, and gives any other the whole machine."""
+
+    def __init__(self, mine: Callable[[Span, Machine], T], machine: Machine) -> None:
+        self._mine, self._machine, self._short = mine, machine, False
+
+    def answers(self, burst: Iterator[Span]) -> Iterator[T]:
+        machine = self._machine
+        for span in burst:
+            started = time.perf_counter()
+            answer = self._mine(span, machine)
+            self._short = _BRIEFEST <= time.perf_counter() - started < _LONGEST
+            yield answer
+            if machine.threads > 1 and machine.device != "cuda":
+                rest = iter(lambda: next(burst, None) if self._short else None, None)
+                for tried, outcome in in_order(self._attempt, rest, machine.threads):
+                    yield self._mine(tried, machine) if outcome is None else outcome
+
+    def _attempt(self, span: Span) -> tuple[Span, T | None]:
+        """Mine a window on this thread alone, unless it or another proves long."""
+        deadline = time.perf_counter() + 2 * _LONGEST
+
+        def watch(_: float) -> None:
+            if not self._short or time.perf_counter() > deadline:
+                self._short = False
+                raise TimeoutError
+
+        alone = Machine("cpu", progress=watch)
+        try:
+            return span, self._mine(span, alone)
+        except TimeoutError:
+            return span, None
+        finally:  # an answer too large to hold is searched again when it is read
+            alone.progress, alone.threads = None, self._machine.threads

@@ -1,0 +1,1 @@
+"""How Python becomes machine code: Numba's decorators, spans, vectors and allocation."""

@@ -1,0 +1,155 @@
+"""How gpumine's Python becomes machine code: two decorators, and a light view of arrays."""
+
+import contextlib
+import functools
+import operator
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit, types
+from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@functools.cache
+def _helpers_stamp() -> str:
+    """Digest the folders whose functions and types are compiled into kernels elsewhere."""
+    package = Path(__file__).parents[1]
+    paths = sorted(path for folder in ("native", "algorithms") for path in (package / folder).rglob("*.py"))
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time, so one that is damaged, full or read-only just means compiling."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling rubbish can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    # Numba's cache watches only the kernel's own file, so its name stands for the helpers' files.
+    function.__qualname__ += _helpers_stamp()
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+        compiled._cache = _ForgivingCache(function)
+    return cast(F, compiled)
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call, and inline it into them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(F, njit(error_model="numpy", **options)(function))
+
+
+class Span(types.Type):
+    """A one-dimensional array as a pointer and a length.
+
+    Unlike an array it has no reference count and no negative indices, which cost more than the
+    work itself in the search's inner loops. It has `len`, items and `span[start:]`, and is
+    checked under NUMBA_BOUNDSCHECK like an array.
+    """
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Span({dtype})")
+
+
+@register_model(Span)
+class _SpanModel(models.StructModel):
+    def __init__(self, manager: Any, span: Span) -> None:
+        super().__init__(manager, span, [("data", types.CPointer(span.dtype)), ("size", types.intp)])
+
+
+def _span_type(kind: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return Span(kind.dtype) if kind.ndim == 1 and kind.layout == "C" else kind
+    if isinstance(kind, types.BaseTuple):
+        members = [_span_type(member) for member in kind]
+        return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+    return kind
+
+
+@intrinsic
+def spans(_: Any, value: Any) -> Any:
+    """View an array, or those in a tuple, as spans. Use it only on a kernel's own arguments."""
+
+    def convert(context: Any, builder: Any, kind: Any, held: Any) -> Any:
+        target = _span_type(kind)
+        if isinstance(target, Span):
+            array = context.make_array(kind)(context, builder, held)
+            span = cgutils.create_struct_proxy(target)(context, builder)
+            span.data, span.size = array.data, array.nitems
+            return span._getvalue()
+        if isinstance(kind, types.BaseTuple):
+            members = zip(kind, cgutils.unpack_tuple(builder, held), strict=True)
+            return context.make_tuple(builder, target, [convert(context, builder, *m) for m in members])
+        context.nrt.incref(builder, kind, held)
+        return held
+
+    return _span_type(value)(value), lambda c, b, _, args: convert(c, b, value, args[0])
+
+
+def address(context: Any, builder: Any, signature: Any, args: Any, width: int = 1) -> Any:
+    """Generate the address of `width` items, given a call's leading (span, index) arguments."""
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck and width:
+        for edge in (index, builder.add(index, index.type(width - 1))):
+            cgutils.do_boundscheck(context, builder, edge, builder.extract_value(args[0], 1))
+    return builder.gep(builder.extract_value(args[0], 0), [index], inbounds=True)
+
+
+def operation(function: Any, *kinds: Any, typer: Callable[..., Any]) -> Callable[[F], F]:
+    """Give an operator a meaning for our own types; `typer` maps argument types to the result's.
+
+    This generates code in place, where `numba.extending.overload` would compile a function for
+    each use and double the first run's wait.
+    """
+
+    class Template(AbstractTemplate):
+        def generic(self, args: Any, _: Any) -> Any:
+            fits = len(args) == len(kinds) and all(map(isinstance, args, kinds))
+            return typer(*args)(*args) if fits else None
+
+    infer_global(function)(Template)
+    return cast(Callable[[F], F], lower_builtin(function, *kinds))
+
+
+@operation(operator.getitem, Span, types.Integer, typer=lambda span, _: span.dtype)
+def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.unpack_value(builder, signature.return_type, address(context, builder, signature, args))
+
+
+@operation(operator.setitem, Span, types.Integer, types.Type, typer=lambda *_: types.none)
+def _set(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    span, _, value = signature.args
+    item = context.cast(builder, args[2], value, span.dtype)
+    context.pack_value(builder, span.dtype, item, address(context, builder, signature, args))
+
+
+@operation(operator.getitem, Span, types.SliceType, typer=lambda span, _: span)
+def _rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    start = context.make_helper(builder, signature.args[1], args[1]).start
+    view = cgutils.create_struct_proxy(signature.return_type)(context, builder, value=args[0])
+    view.data, view.size = builder.gep(view.data, [start]), builder.sub(view.size, start)
+    return view._getvalue()
+
+
+@operation(len, Span, typer=lambda _: types.intp)
+def _size(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_value(args[0], 1)

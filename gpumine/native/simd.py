@@ -1,0 +1,234 @@
+"""Bit instructions, and a vector of eight 64-bit words, for Numba kernels.
+
+LLVM lowers a vector to one AVX-512 register, two AVX2 or four NEON ones. Words are int64
+throughout, since Numba turns mixed signed and unsigned arithmetic into floats. On vectors `>>`
+is a logical shift; on single words use `shift_right`.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from gpumine.native.jit import address, helper, operation
+
+LANES = 8
+BLOCK = 64 * LANES  # columns in a vector
+HALVES = 2 * LANES  # int32s in a vector
+
+_WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
+_VECTOR = ir.VectorType(_WORD, LANES)
+
+
+def words_for(columns: int) -> int:
+    """Count the words of a bitmap, which is a whole number of vectors."""
+    return (columns + BLOCK - 1) // BLOCK * LANES
+
+
+compiled_words_for = helper(words_for)
+
+
+def aligned(words: int) -> np.ndarray:
+    """Allocate zeroed words that start on a cache line."""
+    raw = np.zeros(words + LANES, np.int64)
+    return raw[-raw.ctypes.data % 64 // 8 :][:words]
+
+
+class Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vector")
+
+
+vector = Vector()
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, LANES)(picks))
+
+
+def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == vector:
+        return value
+    word = context.cast(builder, value, kind, types.int64)
+    single = builder.insert_element(_VECTOR(None), word, _INDEX(0))
+    return _shuffle(builder, single, single, [0] * LANES)
+
+
+def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _define(instruction: str, *functions: Any) -> None:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(args[0], _widen(context, builder, signature.args[1], args[1]))
+
+    for function in functions:
+        operation(function, Vector, types.Type, typer=lambda *_: vector)(generate)
+
+
+_define("and_", operator.and_, operator.iand)
+_define("or_", operator.or_, operator.ior)
+_define("xor", operator.xor)
+_define("add", operator.add, operator.iadd)
+_define("sub", operator.sub)
+_define("shl", operator.lshift)
+_define("lshr", operator.rshift)
+
+
+def _counter(name: str, *flags: Any) -> Any:
+    @intrinsic
+    def count(_: Any, value: Any) -> Any:
+        kind, suffix = (vector, "v8i64") if value == vector else (types.int64, "i64")
+        return kind(kind), lambda c, b, s, a: _llvm(b, f"llvm.{name}.{suffix}", a[0].type, a[0], *flags)
+
+    return count
+
+
+popcount = _counter("ctpop")
+leading_zeros = _counter("ctlz", _BIT(0))
+trailing_zeros = _counter("cttz", _BIT(0))
+
+
+@intrinsic
+def shift_right(_: Any, word: Any, by: Any) -> Any:
+    return types.int64(types.int64, types.int64), lambda c, builder, s, args: builder.lshr(*args)
+
+
+@intrinsic
+def splat(_: Any, word: Any) -> Any:
+    return vector(word), lambda context, builder, s, args: _widen(context, builder, word, args[0])
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    return vector(), lambda *_: _VECTOR(list(range(LANES)))
+
+
+@intrinsic
+def lane_of(_: Any, value: Any, lane: Any) -> Any:
+    return types.int64(vector, types.int64), lambda c, builder, s, args: builder.extract_element(*args)
+
+
+@intrinsic
+def load(_: Any, span: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = address(context, builder, signature, args, BLOCK // span.dtype.bitwidth)
+        return builder.load(builder.bitcast(source, _VECTOR.as_pointer()), align=1)
+
+    return vector(span, index), generate
+
+
+@intrinsic
+def store(_: Any, span: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target = address(context, builder, signature, args, BLOCK // span.dtype.bitwidth)
+        builder.store(args[2], builder.bitcast(target, _VECTOR.as_pointer()), align=1)
+
+    return types.none(span, index, vector), generate
+
+
+@intrinsic
+def load_word(_: Any, span: Any, index: Any) -> Any:
+    """Read eight bytes of a byte span as one word."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = address(context, builder, signature, args, 8)
+        return builder.load(builder.bitcast(source, _WORD.as_pointer()), align=1)
+
+    return types.int64(span, index), generate
+
+
+@intrinsic
+def prefetch(_: Any, span: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target = builder.bitcast(address(context, builder, signature, args, 0), cgutils.voidptr_t)
+        _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), target, _INDEX(0), _INDEX(3), _INDEX(1))
+
+    return types.none(span, index), generate
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """Add the lanes up."""
+    return types.int64(vector), lambda c, b, s, a: _llvm(b, "llvm.vector.reduce.add.v8i64", _WORD, a[0])
+
+
+@intrinsic
+def preceding(_: Any, earlier: Any, now: Any) -> Any:
+    """Give each lane of `now` the word before it, `earlier` being the vector before `now`."""
+    picks = list(range(LANES - 1, 2 * LANES - 1))
+    return vector(vector, vector), lambda c, builder, s, args: _shuffle(builder, args[0], args[1], picks)
+
+
+@intrinsic
+def select(_: Any, test: Any, if_set: Any, if_zero: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_unsigned("!=", args[0], _VECTOR(None)), args[1], args[2])
+
+    return vector(vector, vector, vector), generate
+
+
+@intrinsic
+def occupied(_: Any, value: Any) -> Any:
+    """Set one bit for each lane that isn't zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", args[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _WORD)
+
+    return types.int64(vector), generate
+
+
+@intrinsic
+def exceeding(_: Any, value: Any, limit: Any) -> Any:
+    """Set one bit for each of the vector's int32s that is above `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(_INDEX, HALVES)
+        single = builder.insert_element(halves(None), args[1], _INDEX(0))
+        limits = builder.shuffle_vector(single, single, halves(None))
+        flags = builder.icmp_signed(">", builder.bitcast(args[0], halves), limits)
+        return builder.zext(builder.bitcast(flags, ir.IntType(HALVES)), _WORD)
+
+    return types.int64(vector, types.int32), generate
+
+
+@intrinsic
+def compare_fractions(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Give the sign of a/b - c/d exactly, as that of a*d - c*b in 128 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, c, d = (builder.sext(arg, ir.IntType(128)) for arg in args)
+        left, right = builder.mul(a, d), builder.mul(c, b)
+        above, below = (builder.zext(builder.icmp_signed(op, left, right), _WORD) for op in "><")
+        return builder.sub(above, below)
+
+    return types.int64(*[types.int64] * 4), generate
+
+
+@helper
+def copy_short(source: Any, target: Any, count: int) -> None:
+    """Copy a few items in whole vectors where there is room, which may write past them."""
+    step = LANES * 8 // item_size(source)
+    if count + step <= min(len(source), len(target)):
+        for at in range(0, count, step):
+            store(target, at, load(source, at))
+    else:
+        for at in range(count):
+            target[at] = source[at]
+
+
+@intrinsic
+def item_size(_: Any, span: Any) -> Any:
+    return types.int64(span), lambda *_: _WORD(span.dtype.bitwidth // 8)

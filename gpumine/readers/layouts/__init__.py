@@ -1,0 +1,1 @@
+"""From columns to transactions, for each layout."""

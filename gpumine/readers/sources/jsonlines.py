@@ -1,0 +1,76 @@
+"""JSON Lines: an object for each row, whose keys are the columns."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.json
+
+from gpumine.errors import InputError
+from gpumine.readers.columns.table import on_line
+from gpumine.readers.sources.frames import ARROW_FAULTS, Frame
+from gpumine.readers.text.lines import Block, cut_before
+
+
+def json_frames(block: Block) -> Iterator[Frame]:
+    """Give a block's rows. A faulty line is refused after those before it."""
+    if not re.search(rb"\S", block.data):
+        return
+    try:
+        data = _read(block.data)
+    except ARROW_FAULTS:
+        yield from _line_by_line(block)
+        return
+    if len(data) == block.line_ends:
+        yield Frame(block.label, data, where=partial(on_line, block.label, block.first_line))
+    else:
+        lines = [line for line, _ in _filled(block)]
+        yield Frame(block.label, data, where=lambda row: on_line(block.label, lines[min(row, len(lines) - 1)], 0))
+
+
+def _read(text: bytes) -> pa.Table:
+    """Read times as text, since Arrow would drop their UTC offsets."""
+    options = pyarrow.json.ReadOptions(block_size=1 << 22)
+    data = pyarrow.json.read_json(pa.BufferReader(text), options)
+    schema = pa.schema(map(_times_as_text, data.schema))
+    if schema != data.schema:
+        data = pyarrow.json.read_json(pa.BufferReader(text), options, pyarrow.json.ParseOptions(schema))
+    return _flat(data)
+
+
+def _times_as_text(field: pa.Field) -> pa.Field:
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(_times_as_text, field.type)))
+    return field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field
+
+
+def _flat(data: pa.Table) -> pa.Table:
+    return _flat(data.flatten()) if any(map(pa.types.is_struct, data.schema.types)) else data
+
+
+def _line_by_line(block: Block) -> Iterator[Frame]:
+    """Find the line that Arrow refused. If none is faulty, some key changes type, and numbers are read as text."""
+    rows = []
+    for line, text in _filled(block):
+        try:
+            row = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            if parts := cut_before(block, line):
+                yield from json_frames(parts[0])
+            raise InputError(f"{block.label}, line {line}: this isn't a JSON object, as JSON Lines has on each line")
+        rows.append((line, row))
+    try:
+        data = _flat(pa.Table.from_struct_array(pa.array([row for _, row in rows])))
+    except ARROW_FAULTS as error:
+        raise InputError(f"{block.label}: a key holds values of several kinds: {error}") from None
+    lines = [line for line, _ in rows]
+    yield Frame(block.label, data, where=lambda row: on_line(block.label, lines[row], 0))
+
+
+def _filled(block: Block) -> Iterator[tuple[int, bytes]]:
+    return ((line, text) for line, text in enumerate(io.BytesIO(block.data), block.first_line) if text.strip())

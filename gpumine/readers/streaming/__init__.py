@@ -1,0 +1,1 @@
+"""Reading a stream a block at a time."""

@@ -1,0 +1,1 @@
+"""Lines of text as tables or baskets."""

@@ -1,0 +1,1 @@
+"""Where work runs: the scheduler, threads, the GPU and Dask. It knows no algorithm."""
