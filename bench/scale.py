@@ -9,8 +9,7 @@ from concurrent.futures import Future
 
 import gpumine
 from bench.harness import ROOT, agree, baskets, duration, megabytes, once, peak_memory, ratio, table
-from gpumine.runtime import machine
-from gpumine.runtime import scheduler as spread
+from gpumine.runtime import machine, scheduler
 from gpumine.runtime.cluster import Cluster
 
 
@@ -70,12 +69,12 @@ class _Simulated:
         self.free_at, self.ending = [0.0] * count, []
 
     def __enter__(self):
-        self.real = machine.Threads, spread.time
-        machine.Threads, spread.time = lambda _: contextlib.nullcontext(self), self
+        self.real = machine.Threads, scheduler.time
+        machine.Threads, scheduler.time = lambda _: contextlib.nullcontext(self), self
         return self
 
     def __exit__(self, *_):
-        machine.Threads, spread.time = self.real
+        machine.Threads, scheduler.time = self.real
 
     def perf_counter(self):
         return self.now

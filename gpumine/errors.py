@@ -1,12 +1,33 @@
 """The exceptions that gpumine raises for faults that its caller can mend."""
 
+from typing import NamedTuple, Self
+
+
+class Line(NamedTuple):
+    label: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.label}, line {self.number}"
+
+
+Place = Line | str  # of a row, for messages
+
 
 class GpumineError(ValueError):
     """The base of every fault in input, thresholds or options. The message names the cause."""
 
 
 class InputError(GpumineError):
-    """The data can't be read."""
+    """The data can't be read. `at` is the faulty row, if there is one."""
+
+    at: Place | None = None
+
+    @classmethod
+    def of(cls, place: Place, problem: str) -> Self:
+        error = cls(f"{place}: {problem}")
+        error.at = place
+        return error
 
 
 class AmbiguousInput(InputError):

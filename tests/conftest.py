@@ -5,8 +5,7 @@ from gpumine.algorithms.cycles import cells
 from gpumine.algorithms.itemsets.cpu import job, workspace
 from gpumine.algorithms.seasons import search
 from gpumine.errors import NoDevice
-from gpumine.runtime import probe
-from gpumine.runtime import scheduler as spread
+from gpumine.runtime import probe, scheduler
 
 
 def use_emulator(monkeypatch, kind=Emulator, **limits):
@@ -23,8 +22,8 @@ def backend(request, monkeypatch):
         return {"device": "cpu", "threads": 1}
     if request.param == "cramped":
         monkeypatch.setattr(job, "EFFORT_PER_SECOND", 100_000)
-        monkeypatch.setattr(spread.Threads, "slices", (0.0005, 0.001))
-        monkeypatch.setattr(spread, "LONE_SLICE", 0.0005)
+        monkeypatch.setattr(scheduler.Threads, "slices", (0.0005, 0.001))
+        monkeypatch.setattr(scheduler, "LONE_SLICE", 0.0005)
         monkeypatch.setattr(workspace, "_START", 8)
         monkeypatch.setattr(workspace, "_OUTPUT_CODES", 16)
         monkeypatch.setattr(cells, "_ROOM", 2)

@@ -12,9 +12,9 @@ import pytest
 from support import EXAMPLES, ROOT, command
 
 import gpumine
-from gpumine.cli.commands import app
-from gpumine.miners.common.run import RunKeywords
-from gpumine.readers.options import ReadKeywords
+from gpumine.cli.commands import EXAMPLES as COMMANDS
+from gpumine.miners.common.periodicity import PeriodicKeywords
+from gpumine.readers.options import READING
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -75,7 +75,7 @@ def test_the_readme_command(folder):
     assert "Harbour + Shipyard" in on_terminal(script, folder) and (folder / "timeline.png").exists()
 
 
-@pytest.mark.parametrize("name", ["", *(each.name for each in app.registered_commands)])
+@pytest.mark.parametrize("name", ["", *COMMANDS])
 def test_help_has_an_example_that_works(name, folder):
     (example,) = re.findall(r"Example:\n\s+(gpumine .*)", command(*name.split(), "--help").stdout)
     shown = on_terminal(example, folder)
@@ -103,8 +103,4 @@ def test_the_reference_names_every_keyword():
     functions = [getattr(gpumine, name) for name in gpumine.__all__ if name.islower()]
     own = [p.name for f in functions for p in inspect.signature(f).parameters.values() if p.kind is p.KEYWORD_ONLY]
     reference = (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert [
-        name
-        for name in (*own, *RunKeywords.__annotations__, *ReadKeywords.__annotations__)
-        if f"`{name}`" not in reference
-    ] == []
+    assert [name for name in (*own, *PeriodicKeywords.__annotations__, *READING) if f"`{name}`" not in reference] == []

@@ -17,7 +17,7 @@ class Transactions(NamedTuple):
     n_items: int
 
 
-class Need(NamedTuple):
+class MinSupport(NamedTuple):
     """A support that depends on the number of rows: a share of them, rounded up, and at least a count."""
 
     share: Fraction

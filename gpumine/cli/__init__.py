@@ -5,6 +5,8 @@ import shlex
 import sys
 from typing import NoReturn
 
+import click
+
 from gpumine.errors import GpumineError, UnnamedLayout
 from gpumine.messages import printable
 
@@ -18,10 +20,12 @@ def main() -> NoReturn:
 
     status, message = 0, ""
     try:
-        app(prog_name="gpumine")
-    except SystemExit as stop:
-        status = 0 if not stop.code else 2 if stop.code == 2 else 1
-        message = "stopped" if stop.code == 130 else ""
+        app(prog_name="gpumine", standalone_mode=False)
+    except click.UsageError as error:
+        error.show()
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        status, message = 1, "stopped"
     except GpumineError as error:
         status, message = 2, printable(str(error))
         if isinstance(error, UnnamedLayout):

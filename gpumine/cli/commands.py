@@ -1,32 +1,50 @@
-"""The commands. Each hands its options to the Python function of the same name."""
+"""The commands. Each hands its options to the Python function of the same name, and is made when it is asked for."""
 
 import contextlib
 import inspect
 from collections import deque
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import gpumine
-from gpumine.cli import options, process
+from gpumine.cli import process
+from gpumine.cli.options import HeadedCommand, Keyword
 from gpumine.errors import OptionError, flag
-from gpumine.keywords import lacking_from
+from gpumine.keywords import Option, lacking_from, options_of
+from gpumine.miners import MINERS
 from gpumine.results.writers.files import closed_pipes
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+Keywords = dict[str, Any]
+
+EXAMPLES = MINERS | {
+    "info": "sample:air --above 75",
+    "generate": "baskets --rows 100000 --plant periodic -o baskets.tsv",
+    "sweep": "periodic sample:air --above 75 --set period=1h --vary min-ps=1%,2%,5% --vary threads=1,2",
+}
+_FILES = "FILES are read as one; - is stdin, and sample:NAME is a bundled example."
+_SETTINGS = {
+    "vary": Option(
+        "NAME=A,B",
+        "A miner's option, or fraction, threads or device, and its values. May be repeated.",
+        repeatable=True,
+    ),
+    "set": Option("NAME=V", "A miner's option that stays fixed. May be repeated.", repeatable=True),
+}
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(gpumine.__version__)
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(EXAMPLES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return _command(name) if name in EXAMPLES else None
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
-def _root(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(gpumine.__version__, message="%(version)s")
+def app() -> None:
     """Find temporal patterns in timestamped data.
 
     \b
@@ -35,143 +53,75 @@ def _root(
     """
 
 
-def _command(name: str, about: str, example: str, action: Callable[..., None], *groups: options.Group) -> None:
-    def command(**given: Any) -> None:
-        process.prepare_to_mine(given.get("quiet", False))
-        with contextlib.suppress(BrokenPipeError), closed_pipes():  # whoever was reading has seen enough
-            action(
-                name, **{key: options.value_of(key, value) for key, value in given.items() if value not in (None, [])}
-            )
+def _command(name: str) -> click.Command:
+    from gpumine.readers.options import READING
 
-    parameters = [parameter for group in groups for parameter in group]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(name, help=f"{about}\n\n\b\nExample:\n  gpumine {name} {example}", short_help=about)(command)
-
-
-def _reading(given: dict[str, Any]) -> dict[str, Any]:
-    """Take the options of `read` out of those given."""
-    return {p.name: value for p in options.READING if (value := given.pop(p.name, False)) is not False}
-
-
-def _call(name: str, data: Any, given: dict[str, Any]) -> Any:
     function = getattr(gpumine, name)
-    if lacking := list(map(flag, lacking_from(given, function))):
+    declared = (_SETTINGS if name == "sweep" else {}) | options_of(function) | ({} if name == "generate" else READING)
+    options = {keyword: Keyword(keyword, option) for keyword, option in declared.items()}
+    arguments = [click.Argument([each]) for each in {"generate": ["kind"], "sweep": ["miner"]}.get(name, [])]
+    if name != "generate":
+        arguments.append(click.Argument(["files"], nargs=-1, required=name != "info"))
+
+    def run(**given: Any) -> None:
+        keywords = {key: option.keyword_value(given[key]) for key, option in options.items() if given[key]}
+        reading = {key: keywords.pop(key) for key in READING if key in keywords}
+        process.prepare_to_mine(bool(keywords.get("quiet")))
+        with contextlib.suppress(BrokenPipeError), closed_pipes():  # whoever was reading has seen enough
+            _ACTIONS.get(name, _mine)(function, given, reading, keywords)
+
+    about = inspect.cleandoc(function.__doc__).partition("\n")[0].replace("`", "")
+    paragraphs = [about, *([] if name == "generate" else [_FILES]), f"\b\nExample:\n  gpumine {name} {EXAMPLES[name]}"]
+    return HeadedCommand(
+        name, callback=run, params=[*arguments, *options.values()], help="\n\n".join(paragraphs), short_help=about
+    )
+
+
+def _call(function: Callable[..., Any], data: object, keywords: Keywords) -> Any:
+    if lacking := list(map(flag, lacking_from(keywords, function))):
         verb = "is" if len(lacking) == 1 else "are"
-        raise OptionError(f"{', '.join(lacking)} {verb} needed; `gpumine {name} --help` has an example")
-    return function(data, **{"output": "-"} | given)
+        raise OptionError(f"{', '.join(lacking)} {verb} needed; `gpumine {function.__name__} --help` has an example")
+    return function(data, **{"output": "-", "quiet": False} | keywords)
 
 
-def _mine(name: str, files: list[str], **given: Any) -> None:
+def _mine(function: Callable[..., object], arguments: Keywords, reading: Keywords, keywords: Keywords) -> None:
     from gpumine.miners.common.run import Unread
 
-    _call(name, Unread(files, _reading(given)), given)
+    _call(function, Unread(list(arguments["files"]), reading), keywords)
 
 
-def _stream(name: str, files: list[str], **given: Any) -> None:
-    deque(_call(name, files, given), maxlen=0)
+def _stream(function: Callable[..., object], arguments: Keywords, reading: Keywords, keywords: Keywords) -> None:
+    deque(_call(function, list(arguments["files"]), reading | keywords), maxlen=0)
 
 
-def _info(_: str, files: list[str] | None = None, **given: Any) -> None:
-    print(gpumine.info(gpumine.read(files, **_reading(given)) if files else None), flush=True)
+def _info(function: Callable[..., object], arguments: Keywords, reading: Keywords, _: Keywords) -> None:
+    print(function(gpumine.read(list(arguments["files"]), **reading) if arguments["files"] else None), flush=True)
 
 
-def _generate(name: str, kind: str, **given: Any) -> None:
-    _call(name, kind, given)
+def _generate(function: Callable[..., object], arguments: Keywords, _: Keywords, keywords: Keywords) -> None:
+    _call(function, arguments["kind"], keywords)
 
 
-def _sweep(name: str, miner: str, files: list[str], vary: Any = (), set: Any = (), **given: Any) -> None:
-    def settings(option: str, texts: list[str]) -> dict[str, str]:
-        if wrong := [text for text in texts if "=" not in text]:
-            raise OptionError(f"--{option} {wrong[0]}: expected NAME=VALUE")
-        pairs = [
-            (key.strip("- ").replace("-", "_"), value) for key, _, value in (text.partition("=") for text in texts)
-        ]
-        if twice := [key for key, value in pairs if dict(pairs)[key] != value]:
-            raise OptionError(f"--{option} names {twice[0]} twice; give it once")
-        return dict(pairs)
-
-    def typed(value: str) -> Any:
-        return {"true": True, "false": False}.get(value.lower(), value)
-
-    grid = {key: [typed(value) for value in values.split(",")] for key, values in settings("vary", vary).items()}
-    fixed = {key: typed(value) for key, value in settings("set", set).items()}
-    reading = _reading(given)
-    gpumine.sweep(miner, files, vary=grid, read=reading, fixed=fixed, output=given.pop("output", "-"), **given)
+def _sweep(function: Callable[..., object], arguments: Keywords, reading: Keywords, keywords: Keywords) -> None:
+    vary, fixed = (_settings(option, keywords.pop(option, [])) for option in _SETTINGS)
+    grid = {key: [_typed(value) for value in values.split(",")] for key, values in vary.items()}
+    keywords |= {"vary": grid, "fixed": {key: _typed(value) for key, value in fixed.items()}, "read": reading}
+    function(arguments["miner"], list(arguments["files"]), **{"output": "-", "quiet": False} | keywords)
 
 
-_MINER = (options.READING, options.RUNNING, options.CLUSTER, options.FILES)
-_AIR = "sample:air --above 75"
-_command(
-    "periodic",
-    "Find itemsets that keep recurring within a period.",
-    f"{_AIR} --period 1h --min-ps 5%",
-    _mine,
-    options.PERIODIC,
-    *_MINER,
-)
-_command(
-    "stream",
-    "Find periodic patterns, such as rare ones, in each window of a stream.",
-    f"{_AIR} --window 30d --batch 7d --period 1h --min-ps 100 --maximal --changes",
-    _stream,
-    options.STREAM,
-    options.READING,
-    options.RUNNING,
-    options.FILES,
-)
-_command(
-    "periods",
-    "Score every period, to find the data's rhythm.",
-    "sample:air",
-    _mine,
-    options.PERIODS,
-    *_MINER,
-)
-_command(
-    "cycles",
-    "Find what happens at the same offsets of a period.",
-    "sample:baskets --resample 1h --period 1d --min-support 80% --max-length 1",
-    _mine,
-    options.CYCLES,
-    *_MINER,
-)
-_command(
-    "seasonal",
-    "Find arrangements of events that return season after season.",
-    "sample:weather --bins 3 --every 1y --top 10",
-    _mine,
-    options.SEASONAL,
-    *_MINER,
-)
-_command(
-    "transitional",
-    "Find itemsets whose frequency changed, and when.",
-    "sample:baskets --min-support 2% --min-change 60%",
-    _mine,
-    options.TRANSITIONAL,
-    *_MINER,
-)
-_command(
-    "info",
-    "Show what was read and thresholds to try or, with no file, the devices.",
-    _AIR,
-    _info,
-    options.ANY_FILES,
-    options.READING,
-)
-_command(
-    "generate",
-    "Write seeded data, with planted patterns.",
-    "baskets --rows 100000 --plant periodic -o baskets.tsv",
-    _generate,
-    options.GENERATE,
-)
-_command(
-    "sweep",
-    "Time a miner over a grid of thresholds, data sizes, threads and devices.",
-    f"periodic {_AIR} --set period=1h --vary min-ps=1%,2%,5% --vary threads=1,2",
-    _sweep,
-    options.SWEEP,
-    options.READING,
-)
+def _settings(option: str, texts: list[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise OptionError(f"--{option} {text}: expected NAME=VALUE")
+        if settings.setdefault(name.strip("- ").replace("-", "_"), value) != value:
+            raise OptionError(f"--{option} names {name} twice; give it once")
+    return settings
+
+
+def _typed(value: str) -> str | bool:
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+_ACTIONS = {"stream": _stream, "info": _info, "generate": _generate, "sweep": _sweep}

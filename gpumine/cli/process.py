@@ -1,6 +1,5 @@
 """What the command line does to its own process, and a library never may."""
 
-import atexit
 import contextlib
 import gc
 import os
@@ -9,7 +8,7 @@ import socket
 import sys
 import threading
 import time
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from gpumine.results.writers.files import abandon_unfinished
 
@@ -31,7 +30,7 @@ def take_over() -> None:
 class _WithoutPandas:
     """Arrow spends a fifth of a second importing pandas, once, to ask if its input is a DataFrame."""
 
-    def find_spec(self, name: str, *_: Any) -> None:
+    def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name)
 
@@ -48,14 +47,14 @@ def prepare_to_mine(quiet: bool) -> None:
     class Notice(event.Listener):
         said = quiet
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
                 print(
                     "compiling kernels for this machine; only a first run waits for this", file=sys.stderr, flush=True
                 )
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: object) -> None:
             pass
 
     event.register("numba:compile", Notice())
@@ -69,7 +68,6 @@ def leave(status: int) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError, AttributeError):
             stream.flush()
-    atexit._run_exitfuncs()
     os._exit(status)
 
 

@@ -1,7 +1,7 @@
 """Making a database's arrays from rows as they were read, or from other databases."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,20 +17,20 @@ from gpumine.runtime.scheduler import interruptibly, stable_order
 _ROW_BYTES = 32  # to order a row and hold its time and offset
 
 
-class Cells(NamedTuple):
+class ItemLists(NamedTuple):
     """Rows of items as a reader finds them: row r has `codes[offsets[r]:offsets[r + 1]]`.
 
     Codes index `names`. A code of -1 or a null name is no item, and both may repeat, unless the
     cells are `tidy`.
     """
 
-    offsets: Any  # an array, or a range if all rows are as long
+    offsets: np.ndarray | range  # an array, or a range if all rows are as long
     codes: np.ndarray
     names: pa.Array
     tidy: bool = False
 
 
-def stacked(cells: Iterable[Cells]) -> Cells:
+def stacked(cells: Iterable[ItemLists]) -> ItemLists:
     """Put rows end to end. The sign's bits keep a code of -1 so."""
     parts = list(cells)
     if len(parts) == 1:
@@ -40,7 +40,7 @@ def stacked(cells: Iterable[Cells]) -> Cells:
     firsts = np.cumsum([0] + [len(part.names) for part in parts], dtype=np.int32)
     codes = [(part.codes + first) | (part.codes >> 31) for part, first in zip(parts, firsts, strict=False)]
     names = pa.concat_arrays([part.names.cast(pa.string()) for part in parts])
-    return Cells(np.cumsum(lengths), np.concatenate(codes), names)
+    return ItemLists(np.cumsum(lengths), np.concatenate(codes), names)
 
 
 class Contents(NamedTuple):
@@ -53,7 +53,7 @@ class Contents(NamedTuple):
     places: np.ndarray | None = None
 
 
-def arranged(stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False) -> Contents:
+def arranged(stamps: Stamps, cells: ItemLists, groups: np.ndarray | None = None, columnar: bool = False) -> Contents:
     """Sort rows by time, name each item once, and count it once in a transaction.
 
     Rows that have the same value in `groups` are pooled, at the earliest of their times.
@@ -65,7 +65,7 @@ def arranged(stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, col
     names, places, renamed = _named_once(raw, cells.names)
     codes = empty(len(raw) + 1, np.int32)
     if cells.tidy and groups is None and not len(order):
-        offsets = cells.offsets
+        offsets = np.asarray(cells.offsets)
         _rename((raw, renamed, codes))
     else:
         offsets = empty(len(bounds), np.int64)
@@ -134,13 +134,13 @@ def _arrange(ticks: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, 
 
 
 @kernel
-def _mark(codes: Any, used: Any) -> None:
+def _mark(codes: np.ndarray, used: np.ndarray) -> None:
     for code in codes:
         used[code] = True
 
 
 @kernel
-def _gather(arrays: Any, width: int) -> None:
+def _gather(arrays: tuple[np.ndarray, ...], width: int) -> None:
     starts, raw, _, order, bounds, offsets, codes = spans(arrays)
     renamed = arrays[2]
     last_seen = np.full(len(renamed), -1, np.int32)
@@ -157,7 +157,7 @@ def _gather(arrays: Any, width: int) -> None:
 
 
 @kernel
-def _merge_names(arrays: Any, split: int) -> int:
+def _merge_names(arrays: tuple[np.ndarray, ...], split: int) -> int:
     """Merge the used names before `split` with those after, each in order. Gives how many are distinct."""
     bounds, letters, used, renamed, picks = spans(arrays)
     old, new, distinct = 0, split, 0
@@ -174,7 +174,7 @@ def _merge_names(arrays: Any, split: int) -> int:
 
 
 @helper
-def _compare(bounds: Any, letters: Any, a: int, b: int) -> int:
+def _compare(bounds: np.ndarray, letters: np.ndarray, a: int, b: int) -> int:
     length_a, length_b = bounds[a + 1] - bounds[a], bounds[b + 1] - bounds[b]
     for at in range(min(length_a, length_b)):
         if letters[bounds[a] + at] != letters[bounds[b] + at]:
@@ -183,7 +183,7 @@ def _compare(bounds: Any, letters: Any, a: int, b: int) -> int:
 
 
 @kernel
-def _rename(arrays: Any) -> None:
+def _rename(arrays: tuple[np.ndarray, ...]) -> None:
     codes, renamed, out = spans(arrays)
     for at in range(len(codes)):
         out[at] = renamed[codes[at]]

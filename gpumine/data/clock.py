@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.errors import InputError, LimitError
+
+Time = int | float | Decimal | datetime  # a timestamp, as Python has it
 
 UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 MOST_TICKS = 2**63 - 2  # the widest span, which leaves room to add one
@@ -74,7 +75,7 @@ class Stamps:
     def __len__(self) -> int:
         return len(self.ticks)
 
-    def __getitem__(self, index: Any) -> "Stamps":
+    def __getitem__(self, index: slice | np.ndarray) -> "Stamps":
         return Stamps(self.ticks[index], self.clock, None if self.shifted is None else self.shifted[index])
 
     @property
@@ -84,7 +85,7 @@ class Stamps:
     def label(self, row: int) -> str:
         return self.clock.label(self.local[row])
 
-    def later(self, ticks: Any) -> "Stamps":
+    def later(self, ticks: int | np.ndarray) -> "Stamps":
         return Stamps(self.ticks + ticks, self.clock, None if self.shifted is None else self.shifted + ticks)
 
     def refined(self, digits: int) -> "Stamps":
@@ -97,13 +98,13 @@ class Stamps:
         shifted = None if self.shifted is None else self.shifted * factor
         return Stamps(self.ticks * factor, replace(self.clock, digits=digits), shifted)
 
-    def to_arrow(self, index: Any = slice(None)) -> pa.Array:
+    def to_arrow(self, index: slice | np.ndarray = slice(None)) -> pa.Array:
         """Give some of the times in their own clock. Arrow has no type for changing offsets: those lose theirs."""
         clock, ticks = self.clock, self.ticks[index]
         if clock.dated:
             ticks = ticks if clock.zone and not clock.calendar else self.local[index]
             if clock.digits < 9:  # a step that ends after 9999-12-31 would be beyond Python's dates
-                ticks = ticks.clip(*(second * clock.per_unit for second in _YEARS_1_TO_9999))
+                ticks = ticks.clip(_YEARS_1_TO_9999[0] * clock.per_unit, _YEARS_1_TO_9999[1] * clock.per_unit)
             if clock.zone and clock.calendar:
                 wall = pa.array(ticks, pa.timestamp(UNITS[clock.digits]))
                 return pc.assume_timezone(wall, clock.zone, ambiguous="earliest", nonexistent="latest")
@@ -112,8 +113,8 @@ class Stamps:
             return pa.array(ticks).cast(pa.decimal128(38)).view(pa.decimal128(38, clock.digits))
         return pa.array(clock.wall(ticks))
 
-    def to_list(self) -> list[Any]:
-        values: list[Any] = self.to_arrow().to_pylist()
+    def to_list(self) -> list[Time]:
+        values = self.to_arrow().to_pylist()
         if self.clock.zone != "" or self.clock.calendar:
             return values
         offsets = ((self.local - self.ticks) // self.clock.per_unit).tolist()

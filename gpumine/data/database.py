@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from gpumine.algorithms.itemsets.items import rows_with
 from gpumine.algorithms.transactions import Transactions
-from gpumine.data.assembly import Cells, Contents, appended, arranged, stacked
-from gpumine.data.clock import Clock, Stamps, joined
+from gpumine.data.assembly import Contents, ItemLists, appended, arranged, stacked
+from gpumine.data.clock import Clock, Stamps, Time, joined
 from gpumine.data.grid import Grid
 from gpumine.data.matrices import matrix_rows
 from gpumine.data.missing import Missing
@@ -39,7 +39,7 @@ class Database:
     missing: Missing | None = None  # for readings, those that weren't taken
 
     @staticmethod
-    def from_matrix(matrix: Any, times: Any = None, items: Iterable[Any] | None = None) -> "Database":
+    def from_matrix(matrix: Any, times: Any = None, items: Iterable[object] | None = None) -> "Database":
         """Take a boolean NumPy, SciPy-sparse or CuPy matrix, one row a transaction.
 
         Rows are numbered from 1 unless there are `times`, and columns from 0 unless there are `items`.
@@ -49,7 +49,7 @@ class Database:
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def __iter__(self) -> Iterator[tuple[Any, list[str]]]:
+    def __iter__(self) -> Iterator[tuple[Time, list[str]]]:
         for row, time in enumerate(self.times):
             yield time, [self.items[code] for code in sorted(self.codes[self.offsets[row] : self.offsets[row + 1]])]
 
@@ -66,7 +66,7 @@ class Database:
         return list(self.names.to_pylist())
 
     @property
-    def times(self) -> list[Any]:
+    def times(self) -> list[Time]:
         return self.stamps.to_list()
 
     @property
@@ -91,7 +91,7 @@ class Database:
     def has(self, names: list[str]) -> bool:
         return not names or not pc.index_in(pa.array(names), self.names).null_count
 
-    def find(self, items: Iterable[Any]) -> tuple[int, ...]:
+    def find(self, items: Iterable[object]) -> tuple[int, ...]:
         """Give the codes of some items, or refuse one that never occurs."""
         wanted = item_names(items)
         if not wanted:
@@ -102,20 +102,20 @@ class Database:
             raise OptionError(f"there is no item {name!r} in the data{closest(name, self.items)}")
         return tuple(sorted(set(codes)))
 
-    def rows_with(self, items: Iterable[Any]) -> np.ndarray:
+    def rows_with(self, items: Iterable[object]) -> np.ndarray:
         return rows_with(self.transactions, self.find(items))
 
-    def occurrences(self, items: Iterable[Any]) -> list[Any]:
+    def occurrences(self, items: Iterable[object]) -> list[Time]:
         """List the timestamps of the transactions that hold all of `items`, repeats included."""
         return self.stamps[self.rows_with(items)].to_list()
 
 
-def assemble(stamps: Stamps, cells: Cells, groups: np.ndarray | None = None, columnar: bool = False) -> Database:
+def assemble(stamps: Stamps, cells: ItemLists, groups: np.ndarray | None = None, columnar: bool = False) -> Database:
     return Database(*arranged(stamps, cells, groups, columnar))
 
 
-def cells_in(database: Database) -> Cells:
-    return Cells(database.offsets, database.codes, database.names)
+def cells_in(database: Database) -> ItemLists:
+    return ItemLists(database.offsets, database.codes, database.names)
 
 
 def concatenated(parts: Sequence[Database]) -> Database:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps, numbered
 from gpumine.data.names import item_name
 from gpumine.data.timestamps.parser import TimeParser, Where, stamps_of
@@ -16,7 +16,7 @@ from gpumine.native.memory import empty, reserve
 from gpumine.native.simd import trailing_zeros
 
 
-def true_cells(columns: Iterable[np.ndarray], rows: int, names: Sequence[str]) -> Cells:
+def true_cells(columns: Iterable[np.ndarray], rows: int, names: Sequence[str]) -> ItemLists:
     """Take a column of booleans for each item. The names are distinct."""
     bits = np.zeros((len(names), -(-rows // 64)), np.int64)
     for item, flags in enumerate(columns):
@@ -25,7 +25,7 @@ def true_cells(columns: Iterable[np.ndarray], rows: int, names: Sequence[str]) -
     reserve(4 * occurrences + 8 * rows)
     offsets, codes = np.zeros(64 * bits.shape[1] + 1, np.int64), empty(occurrences, np.int32)
     _transpose((bits.ravel(), offsets, codes), len(names), bits.shape[1])
-    return Cells(offsets[: rows + 1], codes, pa.array(names, pa.string()), tidy=True)
+    return ItemLists(offsets[: rows + 1], codes, pa.array(names, pa.string()), tidy=True)
 
 
 @kernel
@@ -63,7 +63,7 @@ def check_yes_or_no(values: np.ndarray, place: Where) -> None:
         )
 
 
-def matrix_rows(matrix: Any, times: Any, items: Iterable[Any] | None) -> tuple[Stamps, Cells]:
+def matrix_rows(matrix: Any, times: Any, items: Iterable[object] | None) -> tuple[Stamps, ItemLists]:
     matrix = matrix.get() if type(matrix).__module__.startswith("cupy") else matrix
     sparse = hasattr(matrix, "tocsr")
     matrix = matrix.tocsr() if sparse else np.asarray(matrix)
@@ -78,9 +78,9 @@ def matrix_rows(matrix: Any, times: Any, items: Iterable[Any] | None) -> tuple[S
         raise InputError(f"the matrix has {rows} rows, but there are {len(times)} times")
     check_yes_or_no(matrix.data if sparse else matrix, lambda _: "the matrix")
     if sparse:
-        cells = Cells(matrix.indptr, np.where(matrix.data == 1, matrix.indices, -1), pa.array(names, pa.string()))
+        cells = ItemLists(matrix.indptr, np.where(matrix.data == 1, matrix.indices, -1), pa.array(names, pa.string()))
     else:
         places = np.flatnonzero(matrix if matrix.dtype == bool else matrix == 1)
         offsets = np.searchsorted(places, np.arange(rows + 1) * columns)
-        cells = Cells(offsets, (places % max(columns, 1)).astype(np.int32), pa.array(names, pa.string()), tidy=True)
+        cells = ItemLists(offsets, (places % max(columns, 1)).astype(np.int32), pa.array(names, pa.string()), tidy=True)
     return numbered(rows) if times is None else stamps_of(times, TimeParser(), lambda r: f"times[{r}]"), cells

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +14,12 @@ from gpumine.messages import listed
 _LOOKALIKES = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\ufeff")  # no-break and zero-width spaces
 
 
-def item_names(items: Any) -> list[str]:
+def item_names(items: object) -> list[str]:
     """Name one item, or each of several."""
     return [item_name(item) for item in several(items)]
 
 
-def item_name(item: Any) -> str:
+def item_name(item: object) -> str:
     # A whole float is usually an integer that NaN padding has turned into one.
     return str(int(item)) if isinstance(item, float | np.floating) and item.is_integer() else canonical(str(item))
 
@@ -52,5 +51,5 @@ def case_note(names: pa.Array) -> list[str]:
     return [f"these differ only in letter case, and are separate items: {listed(alike, 10)}"] if alike else []
 
 
-def is_missing(item: Any) -> bool:
+def is_missing(item: object) -> bool:
     return item is None or (not isinstance(item, str) and str(item) in ("nan", "NaN", "NaT", "<NA>")) or item == ""

@@ -79,7 +79,7 @@ class Amount:
         return f"{self.option} {self}" + (f" = {to}" if str(to) != self.text else "")
 
 
-def amount(value: Any, option: str) -> Amount:
+def amount(value: object, option: str) -> Amount:
     """Parse any threshold that isn't negative."""
     if value is None:
         raise OptionError(f"{flag(option)} is needed")
@@ -104,14 +104,14 @@ def amount(value: Any, option: str) -> Amount:
     return Amount(total, min(kinds), option, text)
 
 
-def _spell_duration(value: Any) -> str:
+def _spell_duration(value: timedelta | np.timedelta64) -> str:
     if isinstance(value, np.timedelta64):
         return str(value).replace("milliseconds", "ms").replace("microseconds", "us").replace("nanoseconds", "ns")
     nanoseconds = value // timedelta(microseconds=1) * 1000 + getattr(value, "nanoseconds", 0)
     return Clock(True, 9).gap(nanoseconds)
 
 
-def count(value: Any, option: str, least: int = 1, durations: bool = False) -> Amount:
+def count(value: object, option: str, least: int = 1, durations: bool = False) -> Amount:
     """Parse a whole number or a percentage."""
     given = amount(value, option)
     if given.is_duration and not durations:
@@ -126,7 +126,7 @@ def count(value: Any, option: str, least: int = 1, durations: bool = False) -> A
     return given
 
 
-def whole(value: Any, option: str, least: int = 1) -> int:
+def whole(value: object, option: str, least: int = 1) -> int:
     """Parse a whole number."""
     given = amount(value, option)
     if given.unit or given.value.denominator > 1 or given.value < least:
@@ -134,16 +134,16 @@ def whole(value: Any, option: str, least: int = 1) -> int:
     return int(given.value)
 
 
-def optional_whole(value: Any, option: str) -> int | None:
+def optional_whole(value: object, option: str) -> int | None:
     return None if value is None else whole(value, option)
 
 
-def length(value: Any, option: str = "max_length", default: int = UNLIMITED) -> int:
+def length(value: object, option: str = "max_length", default: int = UNLIMITED) -> int:
     """Parse a limit on a pattern's length."""
     return min(optional_whole(value, option) or default, UNLIMITED)
 
 
-def percentage(value: Any, option: str) -> Amount:
+def percentage(value: object, option: str) -> Amount:
     """Parse a share, which has to be written as a percentage."""
     given = amount(value, option)
     if given.unit != "%" and (given.value or given.unit):
@@ -154,7 +154,7 @@ def percentage(value: Any, option: str) -> Amount:
     return given
 
 
-def ends(value: Any, option: str, single: bool = False) -> tuple[Any, Any]:
+def ends(value: object, option: str, single: bool = False) -> tuple[Any, Any]:
     """Split "A:B" or a pair. With `single`, one value stands for both ends."""
     if value is None:
         raise OptionError(f"{flag(option)} is needed")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from gpumine.data.names import item_names
 from gpumine.errors import LimitError, OptionError, flag
 from gpumine.experiments import models
 from gpumine.experiments.plants import FEWEST_ROWS, PLANTS, Plant
-from gpumine.keywords import as_options
+from gpumine.keywords import Option, as_options
 from gpumine.messages import counted
 from gpumine.results.writers.files import check_writable, replacing
 from gpumine.results.writers.output import Output
@@ -35,15 +35,22 @@ _MOST = {"rows": 2_000_000_000, "items": 10_000_000, "length": 10_000, "pattern_
 def generate(
     kind: str,
     *,
-    output: str | os.PathLike[str],
-    rows: int | None = None,
-    items: int | None = None,
-    length: int | None = None,
-    pattern_length: int | None = None,
-    density: str | None = None,
-    plant: Iterable[str] = (),
-    seed: int = 0,
-    quiet: bool = True,
+    output: Annotated[
+        str | os.PathLike[str],
+        Option("PATH", "The file to write: text for baskets, and .csv or .parquet for the others.", short="-o"),
+    ],
+    rows: Annotated[int | None, Option("N", "How many transactions or readings.")] = None,
+    items: Annotated[int | None, Option("N", "How many items, sensors or series.")] = None,
+    length: Annotated[int | None, Option("N", "Baskets: the mean items in a transaction (10).")] = None,
+    pattern_length: Annotated[
+        int | None, Option("N", "Baskets: the mean size of the itemsets that they are made from (4).")
+    ] = None,
+    density: Annotated[str | None, Option("P%", "Sensors: the share of readings above 75 (20%).")] = None,
+    plant: Annotated[
+        Iterable[str], Option("KIND", "periodic, cycle, season or transition. May be repeated.", repeatable=True)
+    ] = (),
+    seed: Annotated[int, Option("N", "The same seed gives the same data (0).")] = 0,
+    quiet: Annotated[bool, Option(None, "Print no summary and no progress.", short="-q")] = True,
 ) -> dict[str, Any]:
     """Write `baskets`, `sensors` or `seasonal` data, and give its truth.
 

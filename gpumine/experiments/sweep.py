@@ -7,22 +7,22 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from fractions import Fraction
-from typing import Any
+from typing import Annotated, Any
 
 import gpumine
 from gpumine.data import thresholds
 from gpumine.errors import OptionError
 from gpumine.experiments.resuming import identify, run_key, saved_runs
 from gpumine.experiments.trial import Trial, launch
-from gpumine.keywords import keywords_of, lacking_from, several
+from gpumine.keywords import FINDING, Option, check_keywords, lacking_from, options_of, several
 from gpumine.messages import counted, printable
-from gpumine.readers.options import ReadOptions, check_keywords
+from gpumine.miners import MINERS
+from gpumine.readers.options import READING, ReadOptions
 from gpumine.results.display.terminal import print_table
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.sweep import Sweep
 from gpumine.results.writers.output import Output
 
-MINERS = ("periodic", "stream", "cycles", "periods", "seasonal", "transitional")
 _COMMON = ("fraction", "device", "threads", "scheduler", "count", "max_patterns")
 
 
@@ -33,12 +33,16 @@ def sweep(
     vary: Mapping[str, Iterable[Any]],
     fixed: Mapping[str, Any] | None = None,
     read: Mapping[str, Any] | None = None,
-    repeats: int = 1,
-    timeout: thresholds.Threshold | None = None,
-    output: str | os.PathLike[str] | None = None,
-    format: str | None = None,
-    plot: str | os.PathLike[str] | None = None,
-    quiet: bool = True,
+    repeats: Annotated[int, Option("N", "Runs of each combination (1).")] = 1,
+    timeout: Annotated[thresholds.Threshold | None, Option("TIME", "Stop a run after this long, as in 60s.")] = None,
+    output: Annotated[
+        str | os.PathLike[str] | None, Option("PATH", "Write here instead of to stdout.", short="-o")
+    ] = None,
+    format: Annotated[
+        str | None, Option("NAME", "csv, jsonl, parquet or pami; by default, the output's suffix.")
+    ] = None,
+    plot: Annotated[str | os.PathLike[str] | None, Option("PATH", "Also draw the result, as PNG, SVG or PDF.")] = None,
+    quiet: Annotated[bool, Option(None, "Print no summary and no progress.", short="-q")] = True,
 ) -> Sweep:
     """Run a miner once for each combination of the values in `vary`, each time in a new process.
 
@@ -97,7 +101,8 @@ def _check_settings(name: str, grid: dict[str, list[Any]], fixed: dict[str, Any]
     if name not in MINERS:
         raise OptionError(f"there is no miner {name!r}; the miners are {', '.join(MINERS)}")
     miner = getattr(gpumine, name)
-    check_keywords(grid | fixed, [*keywords_of(miner), *_COMMON])
+    own = [name for name, option in options_of(miner).items() if option.heading == FINDING]
+    check_keywords(grid | fixed, [*own, *_COMMON], READING)
     if lacking := lacking_from(grid | fixed, miner):
         raise OptionError(f"{name} needs {' and '.join(lacking)}; give each with --set or --vary")
     if empty := [key for key, values in grid.items() if not values]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import Annotated, NamedTuple, Unpack
 
 import numpy as np
 
@@ -13,28 +13,35 @@ from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, Problem, Query
 from gpumine.algorithms.rows import order
-from gpumine.algorithms.rows.answers import MOST_ROWS, Answer, Best, Chunk, Finished, Part, Ready
+from gpumine.algorithms.rows.answers import Answer, Best, Chunk, Finished, Part, Ready
 from gpumine.algorithms.rows.table import Rows, empty_rows
-from gpumine.algorithms.transactions import UNLIMITED, Need, Transactions
+from gpumine.algorithms.transactions import UNLIMITED, MinSupport, Transactions
 from gpumine.data import thresholds
 from gpumine.data.thresholds import Range, Threshold
+from gpumine.keywords import Option
 from gpumine.messages import settings
-from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.miners.common.run import Run, RunKeywords, countable
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.miners.periods import of_presence, rank_periods
 from gpumine.results.cycles import Cycles
 from gpumine.runtime.machine import Machine
 
 
+@countable
 def cycles(
     data: object,
     *,
-    min_support: Threshold,
-    period: Threshold | Range | None = None,
-    step: Threshold | None = None,
-    all: bool = False,
-    max_length: int | None = None,
-    top: int | None = None,
+    min_support: Annotated[Threshold, Option("N", "The fewest segments that hold a cycle: a count or a percentage.")],
+    period: Annotated[
+        Threshold | Range | None,
+        Option("P|A:B", "The period or a range of them, in steps or as durations; by default, a clear one."),
+    ] = None,
+    step: Annotated[Threshold | None, Option("STEP", "The length of a step; by default, the clock's own.")] = None,
+    all: Annotated[bool, Option(None, "Report every cycle, not only the maximal ones.")] = False,
+    max_length: Annotated[
+        int | None, Option("N", "Report every cycle of at most N cells (1 over a range of periods).")
+    ] = None,
+    top: Annotated[int | None, Option("K", "Keep the K strongest rows.")] = None,
     **options: Unpack[RunKeywords],
 ) -> Cycles | int:
     """Find the sets of (offset, item) cells that `min_support` of a period's segments hold.
@@ -46,7 +53,11 @@ def cycles(
     [([0, 2], ['a', 'c'])]
     """
     support, given = thresholds.count(min_support, "min_support"), period_range(period)
-    need = Need(support.value, 2) if support.unit else Need(Fraction(0), min(max(2, int(support.value)), UNLIMITED))
+    need = (
+        MinSupport(support.value, 2)
+        if support.unit
+        else MinSupport(Fraction(0), min(max(2, int(support.value)), UNLIMITED))
+    )
     ranged = isinstance(period, tuple | list) or (isinstance(period, str) and ":" in period)
     longest = thresholds.length(max_length, default=1 if ranged and not all else UNLIMITED)
     query = Query(0, ALL if all or ranged or max_length is not None else MAXIMAL, max_length=longest)
@@ -76,7 +87,7 @@ def cycles(
             partial(_find, sequence, periods, need, query, run.machine, top=best),
             named,
             partial(_advice, sequence, periods[0]),
-            lambda rows: order.ranks(rows.support, -rows.mark) if ranged else rows.support,
+            lambda rows: order.ranks(rows.support, -rows.detail) if ranged else rows.support,
             best,
         )
 
@@ -93,7 +104,7 @@ def _clear_period(run: Run, sequence: Sequence) -> range:
 def _find(
     sequence: Sequence,
     periods: range,
-    need: Need,
+    need: MinSupport,
     query: Query,
     machine: Machine,
     listing: Callable[[], bool],
@@ -105,18 +116,15 @@ def _find(
         return
     if len(periods) > 1:
         chunks = _cells(sequence, periods, need, machine, lambda: True)
-        promising = sorted(set().union(*(np.unique(chunk.found.mark).tolist() for chunk in chunks)))
+        promising = sorted(set().union(*(np.unique(chunk.found.detail).tolist() for chunk in chunks)))
     for period in promising:
         segments, cells = _segments(sequence, period)
-        problem, posed = Problem(segments), query._replace(min_score=int(need.of(len(segments.times))) - 1)
-        if top is None:
-            yield from (_Named(chunk, cells, period) for chunk in itemsets.finder(problem, posed, machine)(listing))
-        else:
-            yield _Named(Ready(itemsets.top(problem, posed, top, machine, MOST_ROWS).strongest(top)), cells, period)
+        problem, posed = Problem(segments), query._replace(min_ps=int(need.of(len(segments.times))) - 1)
+        yield from (_Named(chunk, cells, period) for chunk in itemsets.finder(problem, posed, machine, top)(listing))
 
 
 def _cells(
-    sequence: Sequence, periods: range, need: Need, machine: Machine, listing: Callable[[], bool]
+    sequence: Sequence, periods: range, need: MinSupport, machine: Machine, listing: Callable[[], bool]
 ) -> Iterator[Ready]:
     """Find the frequent single cells. Days and weeks start later than other periods, so each has its own scan."""
     steps, length = sequence.timeline.steps, sequence.timeline.length
@@ -130,7 +138,7 @@ def _cells(
             yield from machine.run(scan, listing)
             continue
         for chunk in machine.run(scan, lambda: True):
-            yield Ready(order.take(chunk.found, np.flatnonzero(steps.before_start(chunk.found.mark) == first)))
+            yield Ready(order.take(chunk.found, np.flatnonzero(steps.before_start(chunk.found.detail) == first)))
 
 
 def _segments(sequence: Sequence, period: int) -> tuple[Transactions, np.ndarray]:
@@ -159,7 +167,7 @@ class _Named(NamedTuple):
     def _spelt(self, part: Part) -> Rows:
         rows = part()
         items = self.cells.view(np.int64).ravel().take(rows.items).view(np.int32)
-        return rows._replace(offsets=2 * rows.offsets, items=items, mark=np.full(rows.count, self.period, np.int32))
+        return rows._replace(offsets=2 * rows.offsets, items=items, detail=np.full(rows.count, self.period, np.int32))
 
 
 def _advice(sequence: Sequence, period: int) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.algorithms.itemsets import items as census
+from gpumine.algorithms.itemsets import items as item_counts
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.query import Problem, Query
 from gpumine.data.clock import median_gap
@@ -47,7 +47,7 @@ def info(data: Any = None) -> Info:
         return Info([("read", str(database)), *notes], {})
     clock, ticks, events = database.clock, database.stamps.ticks, len(database.codes)
     gaps = np.diff(ticks)[ticks[1:] > ticks[:-1]]
-    supports = census.supports(database.transactions)
+    supports = item_counts.supports(database.transactions)
     density, width = events / max(len(supports), 1) / len(database), events / len(database)
     commonest = np.argsort(-supports, kind="stable")[:8]
     facts = [
@@ -73,10 +73,10 @@ def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], st
     if not len(common):
         return {}, "no item occurs twice, so there are no patterns; check the reading options"
     data = database.transactions
-    gaps = np.concatenate([np.diff(data.times[census.rows_with(data, (item,))]) for item in common])
+    gaps = np.concatenate([np.diff(data.times[item_counts.rows_with(data, (item,))]) for item in common])
     period = _rounded_up(median_gap(gaps[gaps > 0]), database) if gaps.any() else 0
     problem, machine = Problem(data, min(period, database.span)), Machine("cpu", all_cores())
-    scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).strongest(READABLE + 1).score
+    scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).measure
     suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}
     rows = int((scores >= suggested["min_ps"]).sum())
     if rows < READABLE // 10 and len(scores) > READABLE:  # a crowd of patterns is tied at the cut

@@ -1,7 +1,7 @@
 """What rhythm does this have?"""
 
 from collections.abc import Iterator
-from typing import Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from gpumine.algorithms.periods.scores import score_periods
 from gpumine.data import thresholds
 from gpumine.data.database import Database
 from gpumine.data.thresholds import Amount, Range, Threshold
-from gpumine.miners.common.run import Run, RunKeywords, Unread
+from gpumine.keywords import Option
+from gpumine.miners.common.run import Run, RunKeywords, Unread, countable
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.readers.sources.symbols import spells_symbols
 from gpumine.readers.values import Series, Values, array_values, may_be_values, values_in
@@ -21,15 +22,18 @@ from gpumine.runtime.machine import Machine
 _FEW_REPEATS = 10
 
 
+@countable
 def periods(
     data: object,
     *,
-    period: Range | None = None,
-    step: Threshold | None = None,
-    top: int | None = None,
+    period: Annotated[
+        Range | None, Option("A:B", "The periods to score; by default, 2 steps to half the data.")
+    ] = None,
+    step: Annotated[Threshold | None, Option("STEP", "The length of a step; by default, the clock's own.")] = None,
+    top: Annotated[int | None, Option("K", "Keep the K strongest rows.")] = None,
     **options: Unpack[RunKeywords],
 ) -> Periods | int:
-    """Score every period from 2 steps to half the data, best first.
+    """Find the data's rhythm, by scoring every period from 2 steps to half its length.
 
     A score above 0 is a clear period, and is the share of the variation that it explains. Numbers
     are scored on their values, and items or symbols on their presence.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -21,28 +21,39 @@ from gpumine.data.names import item_names
 from gpumine.data.steps import usual_steps
 from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.errors import LimitError, OptionError, flag
+from gpumine.keywords import Option
 from gpumine.messages import closest, counted, settings
 from gpumine.miners.common.granules import Granules, granules_of
-from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.miners.common.run import Run, RunKeywords, countable
 from gpumine.results.seasonal import SeasonalPatterns, phases_of
 
 _ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
 
 
+@countable
 def seasonal(
     data: object,
     *,
-    every: Threshold | None = None,
-    max_period: Threshold | None = None,
-    min_density: Threshold | None = None,
-    min_seasons: int | None = None,
-    distance: Range | None = None,
-    granule: Threshold | None = None,
-    max_length: int = 3,
-    epsilon: Threshold = 0,
-    min_overlap: Threshold = 0,
-    top: int | None = None,
-    containing: Iterable[str] | None = None,
+    every: Annotated[
+        Threshold | None,
+        Option("1y|1w|1d", "How often seasons return. It supplies each threshold below that isn't given."),
+    ] = None,
+    max_period: Annotated[
+        Threshold | None, Option("N", "The widest gap within a season, in granules, as a percentage or as a duration.")
+    ] = None,
+    min_density: Annotated[Threshold | None, Option("N", "The fewest granules in a season.")] = None,
+    min_seasons: Annotated[int | None, Option("N", "The fewest seasons.")] = None,
+    distance: Annotated[Range | None, Option("A:B", "The gap from one season's end to the next one's start.")] = None,
+    granule: Annotated[
+        Threshold | None, Option("SIZE", "The length of a granule: a duration, or a number where times are numbers.")
+    ] = None,
+    max_length: Annotated[int, Option("N", "The most events in a pattern (3).")] = 3,
+    epsilon: Annotated[Threshold, Option("GAP", "The tolerance in relations between intervals (0).")] = 0,
+    min_overlap: Annotated[Threshold, Option("GAP", "The least overlap for `overlaps` (0).")] = 0,
+    top: Annotated[int | None, Option("K", "Keep the K strongest rows.")] = None,
+    containing: Annotated[
+        Iterable[str] | None, Option("EVENT", "Keep patterns with this event. May be repeated.", repeatable=True)
+    ] = None,
     **options: Unpack[RunKeywords],
 ) -> SeasonalPatterns | int:
     """Find the arrangements of events that come back in at least `min_seasons` seasons.
@@ -87,7 +98,9 @@ def seasonal(
             partial(_containing, search, wanted) if len(wanted) else search.find,
             lambda answer: named(answer, run.machine.threads),
             lambda: _advice(rules, total, len(search.events)),
-            lambda rows: ranks(phases_of(rows)[1], -rows.mark) if cycle else ranks(rows.score, rows.mark, rows.support),
+            lambda rows: (
+                ranks(phases_of(rows)[1], -rows.detail) if cycle else ranks(rows.measure, rows.detail, rows.support)
+            ),
             best,
         )
 
@@ -159,7 +172,7 @@ def _events(cut: Granules, containing: Iterable[str] | None) -> np.ndarray:
 def _containing(search: SeasonalSearch, wanted: np.ndarray, listing: Callable[[], bool]) -> Iterator[Ready]:
     for rows, _ in search.find(lambda: True) if np.isin(wanted, search.events).all() else ():
         if rows.count:  # the rows of one chunk have as many events
-            events = search.events[rows.items[rows.offsets[:-1, None] + np.arange(rows.mark[0])]]
+            events = search.events[rows.items[rows.offsets[:-1, None] + np.arange(rows.detail[0])]]
             yield Ready(take(rows, np.flatnonzero((events[:, :, None] == wanted).any(axis=1).all(axis=1))))
 
 

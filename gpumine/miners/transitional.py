@@ -4,24 +4,25 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, partial
-from typing import Literal, Unpack
+from typing import Annotated, Literal, Unpack
 
 import numpy as np
 
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.itemsets.measures import changes
-from gpumine.algorithms.itemsets.query import Problem, Query, Shift
+from gpumine.algorithms.itemsets.query import ChangeQuery, Problem, Query
 from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.answers import Part, TooMany
 from gpumine.algorithms.rows.table import Rows
-from gpumine.algorithms.transactions import UNLIMITED, Need
+from gpumine.algorithms.transactions import UNLIMITED, MinSupport
 from gpumine.data import thresholds
 from gpumine.data.database import Database
 from gpumine.data.thresholds import Range, Threshold
 from gpumine.errors import InputError, OptionError
+from gpumine.keywords import Option
 from gpumine.messages import settings
-from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.miners.common.run import Run, RunKeywords, countable
 from gpumine.results.transitional import Milestones, TestedChanges, sides
 from gpumine.runtime.scheduler import in_order
 
@@ -30,15 +31,21 @@ _TESTED_AT_ONCE = 2048
 _SCREENED_LENGTHS = 4
 
 
+@countable
 def transitional(
     data: object,
     *,
-    min_support: Threshold,
-    min_change: Threshold,
-    range: Range = "10%:90%",
-    method: Literal["likelihood", "tp-mine"] = "likelihood",
-    max_length: int | None = None,
-    top: int | None = None,
+    min_support: Annotated[
+        Threshold, Option("P%", "The least support on the higher side of a change; with tp-mine, on both.")
+    ],
+    min_change: Annotated[Threshold, Option("P%", "The least change, as a share of the higher support.")],
+    range: Annotated[Range, Option("A%:B%", "Where in the data a milestone may lie (10%:90%).")] = "10%:90%",
+    method: Annotated[
+        Literal["likelihood", "tp-mine"],
+        Option("NAME", "likelihood (the default) tests each change; tp-mine gives the paper's exact answer."),
+    ] = "likelihood",
+    max_length: Annotated[int | None, Option("N", "Keep patterns of at most N items.")] = None,
+    top: Annotated[int | None, Option("K", "Keep the K strongest rows.")] = None,
     **options: Unpack[RunKeywords],
 ) -> Milestones | TestedChanges | int:
     """Find the itemsets whose support rose or fell by `min_change`, and the moment that it did.
@@ -51,11 +58,14 @@ def transitional(
     >>> [(row["items"], row["direction"], row["time"], row["ratio"]) for row in found]
     [(['tea'], 'up', 51, 1.0)]
     """
-    support, change = thresholds.percentage(min_support, "min_support"), thresholds.percentage(min_change, "min_change")
-    if not change.value:
-        raise change.refuse("it must be above 0%")
-    if change.value.denominator >= 2**62:
-        raise change.refuse("give at most 16 decimals")
+    support, least_change = (
+        thresholds.percentage(min_support, "min_support"),
+        thresholds.percentage(min_change, "min_change"),
+    )
+    if not least_change.value:
+        raise least_change.refuse("it must be above 0%")
+    if least_change.value.denominator >= 2**62:
+        raise least_change.refuse("give at most 16 decimals")
     if method not in ("likelihood", "tp-mine"):
         raise OptionError(f"--method {method}: expected likelihood or tp-mine")
     low, high = (thresholds.percentage(end, "range") for end in thresholds.ends(range, "range"))
@@ -64,57 +74,59 @@ def transitional(
     best = thresholds.optional_whole(top, "top")
     with Run(Milestones, options) as run:
         database = run.database(data)
-        shift = _shift(database, support.value, change.value, low.value, high.value)
-        within = f"{low}:{high} = transactions {shift.first:,} to {shift.last:,}"
-        using = settings(method=method, min_support=support, min_change=change, range=within)
+        change = _change_query(database, support.value, least_change.value, low.value, high.value)
+        within = f"{low}:{high} = transactions {change.earliest:,} to {change.latest:,}"
+        using = settings(method=method, min_support=support, min_change=least_change, range=within)
         run.say("using", ", ".join(using + settings(max_length=longest % UNLIMITED, top=top)))
         if method == "likelihood":
-            found = _tested_changes(run, database, shift, longest, best)
-            return run.deliver(found, partial(_advice, shift, "no change stands out from the ups and downs; "))
-        query = Query(max(0, int(shift.least[-1]) - 1), max_length=longest)
+            found = _tested_changes(run, database, change, longest, best)
+            return run.deliver(found, partial(_advice, change, "no change stands out from the ups and downs; "))
+        query = Query(max(0, int(change.min_support[-1]) - 1), max_length=longest)
         return run.search(
-            itemsets.finder(Problem(database.transactions, shift=shift), query, run.machine),
+            itemsets.finder(Problem(database.transactions, change=change), query, run.machine),
             lambda answer: Milestones(database, answer, run.machine.threads),
-            partial(_advice, shift, ""),
+            partial(_advice, change, ""),
             partial(_strength, len(database)),
             best,
         )
 
 
-def _shift(database: Database, support: Fraction, change: Fraction, low: Fraction, high: Fraction) -> Shift:
+def _change_query(
+    database: Database, support: Fraction, least_change: Fraction, low: Fraction, high: Fraction
+) -> ChangeQuery:
     if not database.span:
         raise InputError("every transaction has the same timestamp, so there is no before and after; check --time")
-    size, ticks, ratio = len(database), database.stamps.ticks, 1 - change
+    size, ticks, ratio = len(database), database.stamps.ticks, 1 - least_change
     ends = np.flatnonzero(np.append(ticks[1:] != ticks[:-1], True)).astype(np.int32) + 1
-    return Shift(
-        upto=ends if len(ends) == size else np.repeat(ends, np.diff(ends, prepend=0)),
-        least=Need(support).of(np.arange(size + 1)).astype(np.int32),
-        first=max(1, math.ceil(low * size)),
-        last=min(size - 1, math.floor(high * size)),
+    return ChangeQuery(
+        rows_through=ends if len(ends) == size else np.repeat(ends, np.diff(ends, prepend=0)),
+        min_support=MinSupport(support).of(np.arange(size + 1)).astype(np.int32),
+        earliest=max(1, math.ceil(low * size)),
+        latest=min(size - 1, math.floor(high * size)),
         numerator=ratio.numerator,
         denominator=ratio.denominator,
     )
 
 
-def _tested_changes(run: Run, database: Database, shift: Shift, longest: int, top: int | None) -> TestedChanges:
+def _tested_changes(run: Run, database: Database, change: ChangeQuery, longest: int, top: int | None) -> TestedChanges:
     """Search for the itemsets that may have changed, and test each."""
     data, size, (absent, observed_of) = database.transactions, len(database), _absences(database)
     missing_rows = np.bincount(absent[:, 0], absent[:, 2] - absent[:, 1])
     unobserved = min(int(np.sort(missing_rows)[::-1][:longest].sum()), size)
-    shortest_side = max(1, min(shift.first, size - shift.last) - unobserved)
+    shortest_side = max(1, min(change.earliest, size - change.latest) - unobserved)
     support = supports(data)
-    count = int((support >= max(1, shift.least[shortest_side])).sum())
+    count = int((support >= max(1, change.min_support[shortest_side])).sum())
     lengths = range(min(longest, count, _SCREENED_LENGTHS) + 1)
     statistics = np.array(
         [changes.least_statistic(count, min(max(length, 1), count // 2 or 1)) for length in lengths], np.int64
     )
     # G is greatest if all the occurrences lie on the shortest side, and rarer itemsets can't reach it even so.
-    fewest = max(int(shift.least[shortest_side]), _fewest_occurrences(statistics[0], shortest_side, size))
-    problem = Problem(data, shift=shift._replace(statistics=statistics, unobserved=unobserved))
+    fewest = max(int(change.min_support[shortest_side]), _fewest_occurrences(statistics[0], shortest_side, size))
+    problem = Problem(data, change=change._replace(statistics=statistics, unobserved=unobserved))
     chunks = itemsets.finder(problem, Query(max(0, fewest - 1), max_length=longest), run.machine)(lambda: True)
 
     rows = np.arange(1, size + 1)
-    cuts = (shift.upto == rows) & (rows >= shift.first) & (rows <= shift.last)
+    cuts = (change.rows_through == rows) & (rows >= change.earliest) & (rows <= change.latest)
     factors = np.array([changes.trials(count, length) for length in range(min(longest, count) + 1)])
     evidence = cache(lambda: changes.evidence_of(data, support >= fewest, cuts, absent, observed_of))
 
@@ -125,9 +137,9 @@ def _tested_changes(run: Run, database: Database, shift: Shift, longest: int, to
                 yield order.take(candidates, np.arange(start, min(start + _TESTED_AT_ONCE, candidates.count)))
 
     def passing(candidates: Rows) -> tuple[Rows, np.ndarray]:
-        found = changes.likeliest_changes(evidence(), candidates, factors, shift.numerator / shift.denominator)
+        found = changes.likeliest_changes(evidence(), candidates, factors, change.numerator / change.denominator)
         kept = np.flatnonzero(found["p_value"] < 1)
-        kept = kept[_meets_thresholds(found[kept], shift)]
+        kept = kept[_meets_thresholds(found[kept], change)]
         return order.take(candidates, kept), found[kept]
 
     results, total = [], 0
@@ -157,20 +169,20 @@ def _fewest_occurrences(statistic: float, side: int, size: int) -> int:
     return next((c for c in range(1, side + 1) if 2 * (likelihood(c, side) - likelihood(c, size)) >= statistic), side)
 
 
-def _meets_thresholds(found: np.ndarray, shift: Shift) -> np.ndarray:
+def _meets_thresholds(found: np.ndarray, change: ChangeQuery) -> np.ndarray:
     """Compare the higher side with min_support and the ratio with min_change, exactly."""
     before, after = found["held_before"] * found["observed_after"], found["held_after"] * found["observed_before"]
     supported = np.where(
         before > after,
-        found["held_before"] >= shift.least[found["observed_before"]],
-        found["held_after"] >= shift.least[found["observed_after"]],
+        found["held_before"] >= change.min_support[found["observed_before"]],
+        found["held_after"] >= change.min_support[found["observed_after"]],
     )
     lower, higher = np.minimum(before, after).astype(object), np.maximum(before, after).astype(object)
-    return np.asarray(supported & (lower * shift.denominator <= higher * shift.numerator).astype(bool))
+    return np.asarray(supported & (lower * change.denominator <= higher * change.numerator).astype(bool))
 
 
-def _advice(shift: Shift, finding: str) -> str:
-    if not ((shift.upto >= shift.first) & (shift.upto <= shift.last)).any():
+def _advice(change: ChangeQuery, finding: str) -> str:
+    if not ((change.rows_through >= change.earliest) & (change.rows_through <= change.latest)).any():
         return "no timestamp lies in that part of the data; widen --range"
     return f"{finding}to look further, lower --min-change or --min-support, or widen --range"
 

@@ -4,17 +4,28 @@ import contextlib
 import functools
 import operator
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from numba import njit, types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.core.errors import TypingError
+from numba.core.rewrites import Rewrite, register_rewrite
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., object])
+
+# Numba and llvmlite have no annotations, so these only name what their objects are.
+Type: TypeAlias = Any  # a Numba type
+Signature: TypeAlias = Any
+Context: TypeAlias = Any
+Builder: TypeAlias = Any
+Ir: TypeAlias = Any  # a value or a block of generated code
+Intrinsic: TypeAlias = tuple[Signature, Callable[..., Ir]]
 
 
 @functools.cache
@@ -23,6 +34,10 @@ def _helpers_stamp() -> str:
     package = Path(__file__).parents[1]
     paths = sorted(path for folder in ("native", "algorithms") for path in (package / folder).rglob("*.py"))
     return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"
+
+
+class _Identity(Protocol):
+    def __call__(self, value: T, /) -> T: ...
 
 
 class _ForgivingCache(FunctionCache):
@@ -39,6 +54,21 @@ class _ForgivingCache(FunctionCache):
     def save_overload(self, signature: object, compiled: object) -> None:
         with contextlib.suppress(Exception):
             super().save_overload(signature, compiled)
+
+
+@register_rewrite("after-inference")
+class _RefuseBoundedSlices(Rewrite):
+    """Numba's type for a slice doesn't say whether it has a stop, so `span[a:b]` has to be caught in the code."""
+
+    def match(self, function: Ir, block: Ir, types_of: Mapping[str, Type], calls: object) -> bool:
+        for use in block.find_exprs():
+            if use.op in ("getitem", "static_getitem") and isinstance(types_of[use.value.name], Span):
+                index = use.index if use.op == "getitem" else use.index_var
+                if index is not None and isinstance(types_of[index.name], types.SliceType):
+                    _, *rest = function.get_definition(index).args
+                    if not all(isinstance(types_of[each.name], types.NoneType) for each in rest):
+                        raise TypingError("a span takes only [start:], with no stop or step", use.loc)
+        return False
 
 
 def kernel(function: F) -> F:
@@ -65,18 +95,18 @@ class Span(types.Type):
     checked under NUMBA_BOUNDSCHECK like an array.
     """
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Type) -> None:
         self.dtype = dtype
         super().__init__(f"Span({dtype})")
 
 
 @register_model(Span)
 class _SpanModel(models.StructModel):
-    def __init__(self, manager: Any, span: Span) -> None:
+    def __init__(self, manager: object, span: Span) -> None:
         super().__init__(manager, span, [("data", types.CPointer(span.dtype)), ("size", types.intp)])
 
 
-def _span_type(kind: Any) -> Any:
+def _span_type(kind: Type) -> Type:
     if isinstance(kind, types.Array):
         return Span(kind.dtype) if kind.ndim == 1 and kind.layout == "C" else kind
     if isinstance(kind, types.BaseTuple):
@@ -86,10 +116,10 @@ def _span_type(kind: Any) -> Any:
 
 
 @intrinsic
-def spans(_: Any, value: Any) -> Any:
+def _spans(_: object, value: Type) -> Intrinsic:
     """View an array, or those in a tuple, as spans. Use it only on a kernel's own arguments."""
 
-    def convert(context: Any, builder: Any, kind: Any, held: Any) -> Any:
+    def convert(context: Context, builder: Builder, kind: Type, held: Ir) -> Ir:
         target = _span_type(kind)
         if isinstance(target, Span):
             array = context.make_array(kind)(context, builder, held)
@@ -105,7 +135,10 @@ def spans(_: Any, value: Any) -> Any:
     return _span_type(value)(value), lambda c, b, _, args: convert(c, b, value, args[0])
 
 
-def address(context: Any, builder: Any, signature: Any, args: Any, width: int = 1) -> Any:
+spans = cast(_Identity, _spans)
+
+
+def address(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir], width: int = 1) -> Ir:
     """Generate the address of `width` items, given a call's leading (span, index) arguments."""
     index = context.cast(builder, args[1], signature.args[1], types.intp)
     if context.enable_boundscheck and width:
@@ -114,7 +147,7 @@ def address(context: Any, builder: Any, signature: Any, args: Any, width: int = 
     return builder.gep(builder.extract_value(args[0], 0), [index], inbounds=True)
 
 
-def operation(function: Any, *kinds: Any, typer: Callable[..., Any]) -> Callable[[F], F]:
+def operation(function: object, *kinds: Type, typer: Callable[..., Type]) -> Callable[[F], F]:
     """Give an operator a meaning for our own types; `typer` maps argument types to the result's.
 
     This generates code in place, where `numba.extending.overload` would compile a function for
@@ -122,7 +155,7 @@ def operation(function: Any, *kinds: Any, typer: Callable[..., Any]) -> Callable
     """
 
     class Template(AbstractTemplate):
-        def generic(self, args: Any, _: Any) -> Any:
+        def generic(self, args: Sequence[Ir], _: object) -> Type:
             fits = len(args) == len(kinds) and all(map(isinstance, args, kinds))
             return typer(*args)(*args) if fits else None
 
@@ -131,19 +164,19 @@ def operation(function: Any, *kinds: Any, typer: Callable[..., Any]) -> Callable
 
 
 @operation(operator.getitem, Span, types.Integer, typer=lambda span, _: span.dtype)
-def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _get(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
     return context.unpack_value(builder, signature.return_type, address(context, builder, signature, args))
 
 
 @operation(operator.setitem, Span, types.Integer, types.Type, typer=lambda *_: types.none)
-def _set(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _set(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> None:
     span, _, value = signature.args
     item = context.cast(builder, args[2], value, span.dtype)
     context.pack_value(builder, span.dtype, item, address(context, builder, signature, args))
 
 
 @operation(operator.getitem, Span, types.SliceType, typer=lambda span, _: span)
-def _rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _rest(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
     start = context.make_helper(builder, signature.args[1], args[1]).start
     view = cgutils.create_struct_proxy(signature.return_type)(context, builder, value=args[0])
     view.data, view.size = builder.gep(view.data, [start]), builder.sub(view.size, start)
@@ -151,5 +184,5 @@ def _rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @operation(len, Span, typer=lambda _: types.intp)
-def _size(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _size(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
     return builder.extract_value(args[0], 1)

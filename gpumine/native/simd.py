@@ -6,7 +6,7 @@ is a logical shift; on single words use `shift_right`.
 """
 
 import operator
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from llvmlite import ir
@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from gpumine.native.jit import address, helper, operation
+from gpumine.native.jit import Builder, Context, Intrinsic, Ir, Signature, Type, address, helper, operation
 
 LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
@@ -48,15 +48,15 @@ vector = Vector()
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Vector) -> None:
+    def __init__(self, manager: object, kind: Vector) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+def _shuffle(builder: Builder, left: Ir, right: Ir, picks: list[int]) -> Ir:
     return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, LANES)(picks))
 
 
-def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _widen(context: Context, builder: Builder, kind: Type, value: Ir) -> Ir:
     if kind == vector:
         return value
     word = context.cast(builder, value, kind, types.int64)
@@ -64,13 +64,13 @@ def _widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return _shuffle(builder, single, single, [0] * LANES)
 
 
-def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def _llvm(builder: Builder, name: str, result: Ir, *args: Ir) -> Ir:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def _define(instruction: str, *functions: Any) -> None:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _define(instruction: str, *functions: object) -> None:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         return getattr(builder, instruction)(args[0], _widen(context, builder, signature.args[1], args[1]))
 
     for function in functions:
@@ -86,9 +86,9 @@ _define("shl", operator.lshift)
 _define("lshr", operator.rshift)
 
 
-def _counter(name: str, *flags: Any) -> Any:
+def _counter(name: str, *flags: Ir) -> Ir:
     @intrinsic
-    def count(_: Any, value: Any) -> Any:
+    def count(_: object, value: Type) -> Intrinsic:
         kind, suffix = (vector, "v8i64") if value == vector else (types.int64, "i64")
         return kind(kind), lambda c, b, s, a: _llvm(b, f"llvm.{name}.{suffix}", a[0].type, a[0], *flags)
 
@@ -101,28 +101,28 @@ trailing_zeros = _counter("cttz", _BIT(0))
 
 
 @intrinsic
-def shift_right(_: Any, word: Any, by: Any) -> Any:
+def shift_right(_: object, word: Type, by: Type) -> Intrinsic:
     return types.int64(types.int64, types.int64), lambda c, builder, s, args: builder.lshr(*args)
 
 
 @intrinsic
-def splat(_: Any, word: Any) -> Any:
+def splat(_: object, word: Type) -> Intrinsic:
     return vector(word), lambda context, builder, s, args: _widen(context, builder, word, args[0])
 
 
 @intrinsic
-def lane_numbers(_: Any) -> Any:
+def lane_numbers(_: object) -> Intrinsic:
     return vector(), lambda *_: _VECTOR(list(range(LANES)))
 
 
 @intrinsic
-def lane_of(_: Any, value: Any, lane: Any) -> Any:
+def lane_of(_: object, value: Type, lane: Type) -> Intrinsic:
     return types.int64(vector, types.int64), lambda c, builder, s, args: builder.extract_element(*args)
 
 
 @intrinsic
-def load(_: Any, span: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def load(_: object, span: Type, index: Type) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         source = address(context, builder, signature, args, BLOCK // span.dtype.bitwidth)
         return builder.load(builder.bitcast(source, _VECTOR.as_pointer()), align=1)
 
@@ -130,8 +130,8 @@ def load(_: Any, span: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, span: Any, index: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def store(_: object, span: Type, index: Type, value: Type) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> None:
         target = address(context, builder, signature, args, BLOCK // span.dtype.bitwidth)
         builder.store(args[2], builder.bitcast(target, _VECTOR.as_pointer()), align=1)
 
@@ -139,10 +139,10 @@ def store(_: Any, span: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def load_word(_: Any, span: Any, index: Any) -> Any:
+def load_word(_: object, span: Type, index: Type) -> Intrinsic:
     """Read eight bytes of a byte span as one word."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         source = address(context, builder, signature, args, 8)
         return builder.load(builder.bitcast(source, _WORD.as_pointer()), align=1)
 
@@ -150,8 +150,8 @@ def load_word(_: Any, span: Any, index: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, span: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def prefetch(_: object, span: Type, index: Type) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> None:
         target = builder.bitcast(address(context, builder, signature, args, 0), cgutils.voidptr_t)
         _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), target, _INDEX(0), _INDEX(3), _INDEX(1))
 
@@ -159,31 +159,31 @@ def prefetch(_: Any, span: Any, index: Any) -> Any:
 
 
 @intrinsic
-def total(_: Any, value: Any) -> Any:
+def total(_: object, value: Type) -> Intrinsic:
     """Add the lanes up."""
     return types.int64(vector), lambda c, b, s, a: _llvm(b, "llvm.vector.reduce.add.v8i64", _WORD, a[0])
 
 
 @intrinsic
-def preceding(_: Any, earlier: Any, now: Any) -> Any:
+def preceding(_: object, earlier: Type, now: Type) -> Intrinsic:
     """Give each lane of `now` the word before it, `earlier` being the vector before `now`."""
     picks = list(range(LANES - 1, 2 * LANES - 1))
     return vector(vector, vector), lambda c, builder, s, args: _shuffle(builder, args[0], args[1], picks)
 
 
 @intrinsic
-def select(_: Any, test: Any, if_set: Any, if_zero: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def select(_: object, test: Type, if_set: Type, if_zero: Type) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         return builder.select(builder.icmp_unsigned("!=", args[0], _VECTOR(None)), args[1], args[2])
 
     return vector(vector, vector, vector), generate
 
 
 @intrinsic
-def occupied(_: Any, value: Any) -> Any:
+def occupied(_: object, value: Type) -> Intrinsic:
     """Set one bit for each lane that isn't zero."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         flags = builder.icmp_unsigned("!=", args[0], _VECTOR(None))
         return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _WORD)
 
@@ -191,10 +191,10 @@ def occupied(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def exceeding(_: Any, value: Any, limit: Any) -> Any:
+def exceeding(_: object, value: Type, limit: Type) -> Intrinsic:
     """Set one bit for each of the vector's int32s that is above `limit`."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         halves = ir.VectorType(_INDEX, HALVES)
         single = builder.insert_element(halves(None), args[1], _INDEX(0))
         limits = builder.shuffle_vector(single, single, halves(None))
@@ -205,10 +205,10 @@ def exceeding(_: Any, value: Any, limit: Any) -> Any:
 
 
 @intrinsic
-def compare_fractions(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+def compare_fractions(_: object, a: Type, b: Type, c: Type, d: Type) -> Intrinsic:
     """Give the sign of a/b - c/d exactly, as that of a*d - c*b in 128 bits."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
         a, b, c, d = (builder.sext(arg, ir.IntType(128)) for arg in args)
         left, right = builder.mul(a, d), builder.mul(c, b)
         above, below = (builder.zext(builder.icmp_signed(op, left, right), _WORD) for op in "><")
@@ -218,7 +218,7 @@ def compare_fractions(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @helper
-def copy_short(source: Any, target: Any, count: int) -> None:
+def copy_short(source: np.ndarray, target: np.ndarray, count: int) -> None:
     """Copy a few items in whole vectors where there is room, which may write past them."""
     step = LANES * 8 // item_size(source)
     if count + step <= min(len(source), len(target)):
@@ -230,5 +230,5 @@ def copy_short(source: Any, target: Any, count: int) -> None:
 
 
 @intrinsic
-def item_size(_: Any, span: Any) -> Any:
+def item_size(_: object, span: Type) -> Intrinsic:
     return types.int64(span), lambda *_: _WORD(span.dtype.bitwidth // 8)

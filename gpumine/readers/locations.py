@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from gpumine.readers.sources.opening import sources_in, tables_of
 _SPELLINGS = (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
 
 
-def read_locations(source: Any) -> dict[str, tuple[float, float]]:
+def read_locations(source: object) -> dict[str, tuple[float, float]]:
     """Take a table of item, latitude and longitude, or a mapping from items to such pairs.
 
     The items are in the column `item`, or else in the last one before the coordinates.

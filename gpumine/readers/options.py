@@ -3,19 +3,19 @@
 import codecs
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.data import thresholds
+from gpumine.data.thresholds import Amount, Threshold
 from gpumine.errors import OptionError, flag
-from gpumine.keywords import several
-from gpumine.messages import closest
+from gpumine.keywords import LAYOUT, SPELLING, Option, check_keywords, options_of, several
 
 Names = str | Sequence[str]
 Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
@@ -23,104 +23,135 @@ Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "|": "|"}
 
 
-class ReadKeywords(TypedDict, total=False):
-    time: Names | None
-    item: str | None
-    transaction: Names | None
-    value: str | None
-    above: Cutoff | None
-    below: Cutoff | None
-    bins: int | None
-    records: bool
-    intervals: bool
-    lat: str | None
-    lon: str | None
-    grid: int | None
-    columns: Names | None
-    exclude: Names | None
-    resample: thresholds.Threshold | None
-    missing: Any
-    date_format: str | None
-    decimal: str | None
-    encoding: str | None
-    sheet: str | None
-    separator: str | None
-    header: int | str | None
+MOST_BINS, MOST_GRID = 1000, 1_000_000
 
 
-def check_keywords(given: Mapping[str, Any], known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            hint = "; pass it to gpumine.read" if name in ReadKeywords.__annotations__ else closest(name, known)
-            raise OptionError(f"there is no option {name!r}{hint}")
+class Limit(NamedTuple):
+    number: float
+    percentile: bool
 
 
-@dataclass
+Cutoffs = Limit | list[Limit] | dict[str, Limit]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """`ReadKeywords`, checked against each other."""
+    """The keywords of `read` as they were given, checked against each other. Properties give them parsed."""
 
-    time: Any = None
-    item: Any = None
-    transaction: Any = None
-    value: Any = None
-    above: Any = None
-    below: Any = None
-    bins: Any = None
-    records: bool = False
-    intervals: bool = False
-    lat: Any = None
-    lon: Any = None
-    grid: Any = None
-    columns: Any = None
-    exclude: Any = None
-    resample: Any = None
-    missing: Any = None
-    date_format: Any = None
-    decimal: Any = None
-    encoding: Any = None
-    sheet: Any = None
-    separator: Any = None
-    header: Any = None
-    values: bool = False  # no keyword: readings are wanted as they are
+    time: Annotated[
+        Names | None,
+        Option(
+            "COL", "The time column; A,B joins several; row numbers the rows; first is a basket's first field.", LAYOUT
+        ),
+    ] = None
+    item: Annotated[str | None, Option("COL", "Events: each row has one item, in this column.", LAYOUT)] = None
+    transaction: Annotated[
+        Names | None, Option("COL", "Events: rows that share this column, or these (A,B), form a transaction.", LAYOUT)
+    ] = None
+    value: Annotated[
+        str | None, Option("COL", "Long readings: the column of readings, whose series --item names.", LAYOUT)
+    ] = None
+    above: Annotated[
+        Cutoff | None,
+        Option("X", "Readings: a series is an item where it is above X, or above a percentile (p90).", LAYOUT),
+    ] = None
+    below: Annotated[Cutoff | None, Option("X", "Readings: likewise, below X.", LAYOUT)] = None
+    bins: Annotated[
+        int | str | None, Option("N", "Readings: each is the item name=level, for N quantile bins.", LAYOUT)
+    ] = None
+    records: Annotated[bool, Option(None, "Records: every cell is the item column=value.", LAYOUT)] = False
+    intervals: Annotated[bool, Option(None, "Intervals: rows are start,end,event[,granule].", LAYOUT)] = False
+    lat: Annotated[str | None, Option("COL", "Track: the latitude column.", LAYOUT)] = None
+    lon: Annotated[str | None, Option("COL", "Track: the longitude column.", LAYOUT)] = None
+    grid: Annotated[
+        int | str | None, Option("N", "Track: the item is the cell of an N by N grid (32 for .plt files).", LAYOUT)
+    ] = None
+    columns: Annotated[Names | None, Option("A,B", "Use only these columns.", LAYOUT)] = None
+    exclude: Annotated[Names | None, Option("A,B", "Leave out these columns.", LAYOUT)] = None
+    resample: Annotated[
+        Threshold | None, Option("STEP", "Coarsen the clock: readings are averaged, and items pooled.", LAYOUT)
+    ] = None
+    missing: Annotated[object, Option("V", "A code for missing cells. May be repeated.", SPELLING, repeatable=True)] = (
+        None
+    )
+    date_format: Annotated[
+        str | None,
+        Option(
+            "FORMAT",
+            "How dates are spelt, as in %d/%m/%Y; %s, %ms, %us and %ns are Unix times; none is plain numbers.",
+            SPELLING,
+        ),
+    ] = None
+    decimal: Annotated[
+        str | None, Option("MARK", "The decimal mark, . or , where the file leaves it open.", SPELLING)
+    ] = None
+    encoding: Annotated[
+        str | None, Option("NAME", "The text encoding, if it isn't UTF-8: cp1252, utf-16 and so on.", SPELLING)
+    ] = None
+    separator: Annotated[str | None, Option("MARK", "What parts the fields: , ; | tab or space.", SPELLING)] = None
+    header: Annotated[
+        int | str | None,
+        Option(
+            "LINE", "The header's line; 1:3 also skips units on lines 2 and 3; none names the columns 1, 2...", SPELLING
+        ),
+    ] = None
+    sheet: Annotated[str | None, Option("NAME", "The worksheet of a workbook.", SPELLING)] = None
+    _values: bool = False  # no keyword: readings are wanted as they are
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], values: bool = False) -> "ReadOptions":
-        check_keywords(keywords, list(ReadKeywords.__annotations__))
-        return cls(**keywords, values=values)
+        check_keywords(keywords, READING)
+        listed = {name: list(value) for name, value in keywords.items() if isinstance(value, Iterator)}
+        return cls(**{**keywords, **listed}, _values=values)
 
     def __post_init__(self) -> None:
         self._check_combination()
-        if self.bins is not None:
-            self.bins = thresholds.whole(self.bins, "bins", least=2)
-            if self.bins > 1000:
-                raise OptionError(f"--bins {self.bins}: at most 1,000 bins are allowed")
-        if self.grid is not None:
-            self.grid = thresholds.whole(self.grid, "grid")
-            if self.grid > 1_000_000:
-                raise OptionError(f"--grid {self.grid}: a grid has at most 1,000,000 cells a side")
-        if self.resample is not None:
-            self.resample = thresholds.amount(self.resample, "resample")
-        if self.decimal not in (None, ".", ","):
-            raise OptionError(f"--decimal {self.decimal}: expected . or ,")
-        self._check_dialect()
-        pattern = self.date_format or ""
-        if "%M" in pattern and "%H" not in pattern and "%I" not in pattern:
-            raise OptionError(f"--date-format {pattern}: %M is the minute; the month is %m")
-        if "%p" in pattern and "%I" not in pattern:
-            raise OptionError(f"--date-format {pattern}: with %p, the hour is %I")
-        self.missing = [str(code).strip() for code in several(self.missing) if code is not None]
-        for option in ("above", "below"):
-            given = getattr(self, option)
-            if isinstance(given, str | int | float):
-                cutoff(given, option)
-            elif hasattr(given, "keys"):
-                setattr(self, option, dict(given.items()))
-            elif given is not None and np.iterable(given):
-                setattr(self, option, list(given))
+        self._check_spelling()
+        for parsed in ("levels", "grid_size", "step", "delimiter", "header_lines", "cutoffs"):
+            getattr(self, parsed)  # so that a fault is found before anything is read
+
+    @cached_property
+    def levels(self) -> int:
+        """The number of bins, or 0."""
+        levels = 0 if self.bins is None else thresholds.whole(self.bins, "bins", least=2)
+        if levels > MOST_BINS:
+            raise OptionError(f"--bins {levels}: at most {MOST_BINS:,} bins are allowed")
+        return levels
+
+    @cached_property
+    def grid_size(self) -> int:
+        size = 0 if self.grid is None else thresholds.whole(self.grid, "grid")
+        if size > MOST_GRID:
+            raise OptionError(f"--grid {size}: a grid has at most {MOST_GRID:,} cells a side")
+        return size
+
+    @cached_property
+    def step(self) -> Amount | None:
+        return None if self.resample is None else thresholds.amount(self.resample, "resample")
+
+    @cached_property
+    def delimiter(self) -> str | None:
+        delimiter = self.separator and _SEPARATORS.get(self.separator.lower(), self.separator)
+        if delimiter not in (None, *_SEPARATORS.values()):
+            raise OptionError(f"--separator {delimiter}: expected , ; | tab or space")
+        return delimiter
+
+    @cached_property
+    def missing_codes(self) -> list[str]:
+        return [str(code).strip() for code in several(self.missing) if code is not None]
+
+    @cached_property
+    def cutoffs(self) -> dict[str, Cutoffs]:
+        """For `above` and `below`, if given: one for all series, one for each in order, or one for each by name."""
+        return {option: _cutoffs(getattr(self, option), option) for option in self._given("above", "below")}
 
     @property
     def any_given(self) -> bool:
-        return bool(self.missing) or self._given(*(each.name for each in fields(self) if each.name != "missing")) != []
+        return bool(self.missing_codes or self._given(*READING.keys() - {"missing"}))
+
+    @property
+    def wants_values(self) -> bool:
+        return self._values
 
     @property
     def numbered(self) -> bool:
@@ -128,7 +159,7 @@ class ReadOptions:
 
     @property
     def has_readings(self) -> bool:
-        return self._given("above", "below", "bins", "values") != []
+        return self._given("above", "below", "bins", "_values") != []
 
     @property
     def names_a_layout(self) -> bool:
@@ -161,23 +192,27 @@ class ReadOptions:
 
     @cached_property
     def missing_numbers(self) -> list[float]:
-        return [number for code in self.missing if (number := _number(code.replace(",", "."))) is not None]
+        return [number for code in self.missing_codes if (number := _number(code.replace(",", "."))) is not None]
 
     @property
     def has_percentiles(self) -> bool:
-        cutoffs = [*_each_cutoff(self.above), *_each_cutoff(self.below)]
-        return any(str(each).strip().lower().startswith("p") for each in cutoffs)
+        each = (several(given.values()) if isinstance(given, dict) else given for given in self.cutoffs.values())
+        return any(limit.percentile for given in each for limit in (given if isinstance(given, list) else [given]))
 
     def needing_all_input(self) -> str:
         """Name an option that can't be applied row by row, if there is one."""
         return "a percentile" if self.has_percentiles else next(map(flag, self._given("bins", "grid", "intervals")), "")
 
     def is_missing(self, text: str) -> bool:
-        return not text or text in self.missing or (bool(self.missing) and _number(text) in self.missing_numbers)
+        return (
+            not text
+            or text in self.missing_codes
+            or (bool(self.missing_codes) and _number(text) in self.missing_numbers)
+        )
 
     def without_missing(self, names: pa.Array) -> pa.Array:
         """Make the names that stand for a missing item null."""
-        if not self.missing:
+        if not self.missing_codes:
             return names
         return pc.if_else(
             pa.array([self.is_missing(name or "") for name in names.to_pylist()], pa.bool_()), None, names
@@ -186,18 +221,20 @@ class ReadOptions:
     def _given(self, *options: str) -> list[str]:
         return [name for name in options if getattr(self, name) is not None and getattr(self, name) is not False]
 
-    def _check_dialect(self) -> None:
-        if self.separator is not None:
-            self.separator = _SEPARATORS.get(str(self.separator).lower(), self.separator)
-            if self.separator not in _SEPARATORS.values():
-                raise OptionError(f"--separator {self.separator}: expected , ; | tab or space")
+    def _check_spelling(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise OptionError(f"--decimal {self.decimal}: expected . or ,")
+        pattern = self.date_format or ""
+        if "%M" in pattern and "%H" not in pattern and "%I" not in pattern:
+            raise OptionError(f"--date-format {pattern}: %M is the minute; the month is %m")
+        if "%p" in pattern and "%I" not in pattern:
+            raise OptionError(f"--date-format {pattern}: with %p, the hour is %I")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
                 codecs.getincrementaldecoder(self.encoding)
             except (LookupError, ValueError):
                 raise OptionError(f"--encoding {self.encoding}: there is no such encoding") from None
-        _ = self.header_lines
 
     def _check_combination(self) -> None:
         readings = ("above", "below", "bins")
@@ -212,7 +249,7 @@ class ReadOptions:
             if self._given(option) and self._given(*others):
                 raise OptionError(f"{flag(option)} can't be used with {flag(self._given(*others)[0])}")
         needs: list[tuple[str, tuple[str, ...]]] = [("transaction", ("item",)), ("value", ("item",))]
-        needs += [] if self.values else [("value", readings)]
+        needs += [] if self._values else [("value", readings)]
         needs += [("lat", ("lon",)), ("lon", ("lat",)), ("lat", ("grid",))]
         needs += [("item", ("value",))] if self.has_readings else []
         for option, others in needs:
@@ -220,19 +257,22 @@ class ReadOptions:
                 raise OptionError(f"{flag(option)} needs {' or '.join(map(flag, others))} here")
 
 
-def cutoff(given: Any, option: str) -> tuple[float, bool]:
-    """Parse a reading's threshold, and say whether it is a percentile."""
+READING = options_of(ReadOptions)
+
+
+def _cutoffs(given: Any, option: str) -> Cutoffs:
+    if hasattr(given, "keys"):
+        return {str(name): _limit(value, option) for name, value in given.items()}
+    one = isinstance(given, str) or not np.iterable(given)
+    return _limit(given, option) if one else [_limit(value, option) for value in given]
+
+
+def _limit(given: object, option: str) -> Limit:
     percentile = re.fullmatch(r"[pP](.+)", str(given).strip())
     number = _number(percentile[1] if percentile else str(given))
     if number is None or (percentile and not 0 <= number <= 100):
         raise OptionError(f"{flag(option)} {given}: expected a number, or a percentile from p0 to p100")
-    return number, bool(percentile)
-
-
-def _each_cutoff(given: Any) -> list[Any]:
-    if hasattr(given, "keys"):
-        return [value for _, value in given.items()]
-    return several(given)
+    return Limit(number, bool(percentile))
 
 
 def _number(text: str) -> float | None:

@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any, Unpack
+from typing import Any
 
 from gpumine.data.database import Database, cells_in
 from gpumine.data.intervals import Intervals
 from gpumine.data.names import case_note
 from gpumine.data.timestamps.parser import TimeParser
 from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.keywords import keywords_like
 from gpumine.readers.columns.table import Source, Table
 from gpumine.readers.layouts.intervals import COLUMNS, read_intervals
 from gpumine.readers.layouts.resampling import Resampler
 from gpumine.readers.layouts.tables import TableReader
-from gpumine.readers.options import ReadKeywords, ReadOptions
+from gpumine.readers.options import ReadOptions
 from gpumine.readers.sources.files import is_file
 from gpumine.readers.sources.frames import ARROW_FAULTS, event_column
 from gpumine.readers.sources.geolife import PLT_OPTIONS
@@ -34,7 +35,8 @@ from gpumine.readers.text.baskets import BasketReader
 from gpumine.readers.text.lines import Block
 
 
-def read(source: Any, **options: Unpack[ReadKeywords]) -> Any:
+@keywords_like(ReadOptions)
+def read(source: object, **options: object) -> Any:
     """Read transactions into a `Database` or, with `intervals=True`, into `Intervals`.
 
     `source` is a path (`-` for stdin), a glob pattern, an open file, a DataFrame or anything that
@@ -116,7 +118,7 @@ def read_baskets(parts: Iterable[Block | Source], sources: list[object], options
     baskets = BasketReader(options, notes).read(map(text, parts))
     if baskets is None:
         raise InputError(f"{label} is empty")
-    return Resampler(options.resample).pooled(baskets.stamps, baskets.cells, notes)
+    return Resampler(options.step).pooled(baskets.stamps, baskets.cells, notes)
 
 
 def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: ReadOptions) -> tuple[TableReader, Table]:
@@ -131,7 +133,7 @@ def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: Rea
     return reader, table
 
 
-def read_loaded(source: Any, options: ReadOptions) -> Any:
+def read_loaded(source: object, options: ReadOptions) -> Any:
     """Take data that has been read already, or a matrix."""
     if not is_matrix(source):
         if options.any_given:
@@ -139,12 +141,12 @@ def read_loaded(source: Any, options: ReadOptions) -> Any:
         return source
     check_no_columns(source, options)
     database = Database.from_matrix(source)
-    return Resampler(options.resample).pooled(database.stamps, cells_in(database), []) if options.resample else database
+    return Resampler(options.step).pooled(database.stamps, cells_in(database), []) if options.step else database
 
 
-def _read_python(source: Any, options: ReadOptions) -> Database:
+def _read_python(source: object, options: ReadOptions) -> Database:
     rows = list(python_rows_in(source, options))
     if not rows:
         raise InputError("there are no transactions")
     stamps, cells, _ = python_rows(rows, options, TimeParser(options.date_format))
-    return Resampler(options.resample).pooled(stamps, cells, [])
+    return Resampler(options.step).pooled(stamps, cells, [])

@@ -1,7 +1,6 @@
 """The result of `cycles`."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from gpumine.data.database import Database
 from gpumine.data.steps import Steps
 from gpumine.messages import DAYS, MONTHS, listed
 from gpumine.results.arrays import name_lists
+from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Patterns
 
 _SHORT = 16  # the longest period that is spelt out in full
@@ -34,7 +34,7 @@ class Cycles(Patterns):
         super().__init__(answer, threads)
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
-        bounds, period, offsets = rows.offsets // 2, rows.mark.astype(np.int64), rows.items[::2].astype(np.int64)
+        bounds, period, offsets = rows.offsets // 2, rows.detail.astype(np.int64), rows.items[::2].astype(np.int64)
         columns = {
             "period": period,
             "offsets": pa.ListArray.from_arrays(bounds, offsets),
@@ -81,7 +81,7 @@ class Cycles(Patterns):
         clock = start.time().isoformat("auto" if steps.size % (day // 1440) else "minutes") if steps.size % day else ""
         return f"{DAYS[start.weekday()]} {clock}".strip() if period * steps.size == 7 * day else str(clock)
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         period, dated = row["period"], self.steps.clock.dated
         cells = groupby(zip(row["offsets"], row["items"], strict=True), lambda cell: cell[0])
         held = {offset: " + ".join(item for _, item in items) for offset, items in cells}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 
 from gpumine.algorithms.rows.answers import Answer, Part
 from gpumine.algorithms.rows.table import Rows, empty_rows
+from gpumine.data.clock import Time
 from gpumine.data.database import Database
 from gpumine.results.result import SHOWN_ROWS, Result
 from gpumine.results.writers.output import BatchPart
@@ -42,6 +42,6 @@ class Itemsets(Patterns):
         self.database = database
         super().__init__(answer, threads)
 
-    def occurrences(self, items: Iterable[Any]) -> list[Any]:
+    def occurrences(self, items: Iterable[object]) -> list[Time]:
         """List the timestamps of the transactions that hold all of `items`, repeats included."""
         return self.database.occurrences(items)

@@ -1,7 +1,6 @@
 """The result of `periodic`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 
@@ -9,6 +8,7 @@ from gpumine.algorithms.rows.answers import Answer
 from gpumine.algorithms.rows.table import Rows
 from gpumine.data.database import Database
 from gpumine.results.arrays import name_lists
+from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Itemsets
 
 LocationReader = Callable[[object], dict[str, tuple[float, float]]]  # for a map, from a table or a dictionary
@@ -29,7 +29,7 @@ class PeriodicPatterns(Itemsets):
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         items = name_lists(rows.offsets, rows.items, self.database.names)
-        return pa.record_batch({"items": items, "support": rows.support, "period_support": rows.score})
+        return pa.record_batch({"items": items, "support": rows.support, "period_support": rows.measure})
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         return {"pattern": " + ".join(row["items"]), "support": row["support"], "period-support": row["period_support"]}

@@ -1,11 +1,10 @@
 """The result of `periods`."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
 from gpumine.data.steps import Steps
+from gpumine.results.display.tables import Row
 from gpumine.results.result import TableResult
 
 _RUNNERS_UP = 3
@@ -26,11 +25,11 @@ class Periods(TableResult):
         self.periods, self.scores, self.steps = periods, scores, steps
         self.clear: list[int] = (order[scores[order] > 0] + periods.start).tolist()
 
-    def leaders(self, rows: int) -> list[dict[str, Any]]:
+    def leaders(self, rows: int) -> list[Row]:
         """The clear periods are the answer, so only the nearest misses are shown after them."""
         return super().leaders(min(rows, len(self.clear) + _RUNNERS_UP))
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         period, clear = row["period"], row["score"] > 0
         duration = {"duration": self.steps.spell(period)} if self.steps.clock.dated else {}
         whole = next((each for each in self.clear if each % period == 0), None)

@@ -10,8 +10,9 @@ import pyarrow as pa
 from gpumine.messages import counted, printable
 from gpumine.native.memory import require
 from gpumine.results.arrays import as_frame, in_microseconds
-from gpumine.results.display.tables import as_html, as_text
+from gpumine.results.display.tables import Row, as_html, as_text
 from gpumine.results.plots import draw
+from gpumine.results.writers.files import PathLike
 from gpumine.results.writers.output import BatchPart, Output
 from gpumine.runtime.scheduler import in_order
 
@@ -57,13 +58,13 @@ class Result:
         """Give the strongest rows."""
         raise NotImplementedError
 
-    def leaders(self, rows: int) -> list[dict[str, Any]]:
+    def leaders(self, rows: int) -> list[Row]:
         """Give the strongest rows for display, with times to the microsecond, which Python's can hold."""
         table = self.head(rows)
         coarse = pa.schema(field.with_type(in_microseconds(field.type)) for field in table.schema)
         return list(table.cast(coarse, safe=False).to_pylist())
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         """Give a row as people should see it, by column heading. Numbers are right-aligned."""
         return row
 
@@ -95,7 +96,7 @@ class Result:
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
-    def save(self, path: Any, format: str | None = None) -> None:
+    def save(self, path: PathLike, format: str | None = None) -> None:
         """Write the rows, in the format that the suffix names: csv, jsonl, parquet or pami."""
         self.write(Output.of(path, format, self.pami))
 
@@ -110,7 +111,7 @@ class Result:
                 require(needed, counted(self._count, self.noun), f"save them to a file, or use {self.ways_out}")
             yield batch
 
-    def shown(self, rows: int = SHOWN_ROWS) -> tuple[list[dict[str, Any]], str]:
+    def shown(self, rows: int = SHOWN_ROWS) -> tuple[list[Row], str]:
         """Give the strongest rows as people should see them, and a line about the rest."""
         table = [self.readable(row) for row in self.leaders(rows)]
         table = [{k: printable(v) if isinstance(v, str) else v for k, v in row.items()} for row in table]

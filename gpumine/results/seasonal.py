@@ -1,7 +1,6 @@
 """The result of `seasonal`."""
 
 from itertools import combinations, groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from gpumine.data.calendars import Cycle
 from gpumine.data.clock import Stamps
 from gpumine.messages import listed
 from gpumine.results.arrays import name_lists
+from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Patterns
 
 RELATIONS = ["follows", "contains", "overlaps"]
@@ -46,10 +46,10 @@ class SeasonalPatterns(Patterns):
             bounds = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
             return bounds, np.repeat(starts - step * bounds[:-1], lengths) + step * np.arange(bounds[-1])
 
-        events, relations = rows.mark, rows.mark * (rows.mark - 1) // 2
+        events, relations = rows.detail, rows.detail * (rows.detail - 1) // 2
         event_bounds, event_places = stretch(rows.offsets[:-1], events)
         relation_bounds, relation_places = stretch(rows.offsets[:-1] + events, relations)
-        season_bounds, places = stretch(rows.offsets[1:] - 3 * rows.score, rows.score, 3)
+        season_bounds, places = stretch(rows.offsets[1:] - 3 * rows.measure, rows.measure, 3)
         first, last, granules = (rows.items[places + field].astype(np.int64) for field in range(3))
         fields = {"first": first + self._first, "last": last + self._first, "granules": granules}
         fields |= {"start": self.starts.to_arrow(first), "end": self.ends.to_arrow(last)}
@@ -65,25 +65,25 @@ class SeasonalPatterns(Patterns):
             columns["when"] = pa.array(map(self._cycle.spell, distinct.tolist()), pa.string()).take(codes)
         return pa.record_batch(columns)
 
-    def extents(self, row: dict[str, Any]) -> list[tuple[int, int]]:
+    def extents(self, row: Row) -> list[tuple[int, int]]:
         """Give the wall-clock ticks at which each of a row's seasons starts and ends."""
         return [
             (self.starts.local[s["first"] - self._first], self.ends.local[s["last"] - self._first])
             for s in row["seasons"]
         ]
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         when = row.get("when") or listed([f"{season['first']}–{season['last']}" for season in row["seasons"]], 4)
         return {"pattern": sentence(row), "seasons": len(row["seasons"]), "when": when, "support": row["support"]}
 
 
 def phases_of(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Give the bits of each pattern's usual phases, and how confined to them it is."""
-    places = rows.offsets[1:] - 3 * rows.score - 2
+    places = rows.offsets[1:] - 3 * rows.measure - 2
     return rows.items[places], rows.items[places + 1]
 
 
-def sentence(row: dict[str, Any]) -> str:
+def sentence(row: Row) -> str:
     """Spell a pattern, as in "humidity=high overlaps temp=low, followed by flu=high"."""
     events = row["events"]
     relation = dict(zip(combinations(range(len(events)), 2), row["relations"], strict=True))

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from gpumine.results.display.tables import Row
 from gpumine.results.result import TableResult
 
 MEASURES = {
@@ -31,13 +32,13 @@ class Sweep(TableResult):
     noun = "run"
     picture = "sweep"
 
-    def __init__(self, runs: list[dict[str, Any]], varied: list[str]) -> None:
+    def __init__(self, runs: list[Row], varied: list[str]) -> None:
         settings = dict.fromkeys(key for run in runs for key in run if key not in MEASURES)
         kinds = dict.fromkeys(settings, int) | {"miner": str, "data": str} | MEASURES
         super().__init__(pa.table({key: _column([run.get(key) for run in runs], kind) for key, kind in kinds.items()}))
         self.varied = varied
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         memory = row["peak_host_bytes"] and row["peak_host_bytes"] >> 20
         measures = {
             "patterns": row["patterns"],

@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.table import Rows
+from gpumine.data.clock import Time
 from gpumine.data.database import Database
 from gpumine.results.arrays import name_lists
+from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Itemsets
 from gpumine.results.result import Result, TableResult
 
@@ -18,10 +20,10 @@ Pair = tuple[np.ndarray, np.ndarray]  # before a cut, and after it
 
 def sides(rows: Rows, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Give the supports before and after each milestone, over a common denominator."""
-    return rows.score * (size - rows.mark), (rows.support - rows.score) * rows.mark
+    return rows.measure * (size - rows.detail), (rows.support - rows.measure) * rows.detail
 
 
-class _Changes(Result):
+class Changes(Result):
     """Rows of `items`, `direction`, `time`, `position`, `ratio`, `support_before` and `support_after`."""
 
     noun = "change"
@@ -30,34 +32,34 @@ class _Changes(Result):
     database: Database
     _dated_by = 0  # the row after the cut, or with -1 the one before it
 
-    def row_of(self, row: dict[str, Any]) -> int:
+    def row_of(self, row: Row) -> int:
         """Give the transaction whose time is a change's."""
         return int(round(row["position"] * len(self.database)) + self._dated_by)
 
-    def when(self, row: dict[str, Any]) -> str:
+    def when(self, row: Row) -> str:
         stamps = self.database.stamps
         when = stamps.label(self.row_of(row))
         long = stamps.clock.dated and self.database.span > 30 * 86400 * stamps.clock.per_unit
         return f"{'after' if self._dated_by else 'from'} {when[:10] if long else when}"
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         before, after = row["support_before"], row["support_after"]
         factor = "new" if not before else "gone" if not after else f"x{_two_digits(after / before)}"
         shares = f"{_share(before)} to {_share(after)}"
         return {"pattern": " + ".join(row["items"]), "change": factor, "share": shares, "when": self.when(row)}
 
 
-class Milestones(_Changes, Itemsets):
+class Milestones(Changes, Itemsets):
     """TP-Mine's answer."""
 
     _dated_by = -1
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
-        held, size = (rows.score, rows.support - rows.score), len(self.database)
-        return pa.record_batch(_columns(self.database, rows, rows.mark, -1, held, (rows.mark, size - rows.mark)))
+        held, size = (rows.measure, rows.support - rows.measure), len(self.database)
+        return pa.record_batch(_columns(self.database, rows, rows.detail, -1, held, (rows.detail, size - rows.detail)))
 
 
-class TestedChanges(_Changes, TableResult):
+class TestedChanges(Changes, TableResult):
     """The changes that stand out from chance, which also have a `p_value`, corrected for all that were tried."""
 
     def __init__(self, database: Database, itemsets: Rows, measures: np.ndarray, top: int | None) -> None:
@@ -69,7 +71,7 @@ class TestedChanges(_Changes, TableResult):
         ranks = np.lexsort((measures["p_value"], -np.abs(columns["ratio"])))[:top]
         super().__init__(pa.table(columns | {"p_value": measures["p_value"]}).take(ranks))
 
-    def occurrences(self, items: Iterable[object]) -> list[Any]:
+    def occurrences(self, items: Iterable[object]) -> list[Time]:
         """List the timestamps of the transactions that hold all of `items`, repeats included."""
         return self.database.occurrences(items)
 

@@ -1,7 +1,5 @@
 """The results of `stream`, one for each window."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +7,7 @@ import pyarrow.compute as pc
 from gpumine.algorithms.rows.answers import Answer
 from gpumine.algorithms.rows.table import Rows
 from gpumine.data.database import Database
+from gpumine.results.display.tables import Row
 from gpumine.results.periodic import LocationReader, PeriodicPatterns
 from gpumine.results.result import TableResult
 from gpumine.results.writers.text import join_lists
@@ -64,7 +63,7 @@ class Changes(TableResult):
         super().__init__(pa.Table.from_batches(batches, schema), threads)
         self._shown = now.readable
 
-    def readable(self, row: dict[str, Any]) -> dict[str, Any]:
+    def readable(self, row: Row) -> Row:
         return {"change": row["change"]} | self._shown(row)
 
     def _without(self, other: "Changes") -> pa.Table:

@@ -5,13 +5,17 @@ import functools
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 import numpy as np
 
 from gpumine.errors import DeviceError, DeviceFull, GpumineError
 
 BLOCK_THREADS = 128
+WARP = 32
+
+Argument = int | np.ndarray | None  # CuPy's arrays are annotated as NumPy's, whose interface they have
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed, and beside it in a checkout.
@@ -75,12 +79,12 @@ class Device:
     def __init__(self) -> None:
         import cupy
 
-        self.xp: Any = cupy
+        self.xp: ModuleType = cupy
         self.name: str = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
         self._modules: dict[str, Any] = {}
         self.checked: set[Hashable] = set()  # the variants of work on which it has agreed with the CPU
 
-    def launch(self, module: str, kernel: str, threads: int, arguments: Mapping[str, Any]) -> None:
+    def launch(self, module: str, kernel: str, threads: int, arguments: Mapping[str, Argument]) -> None:
         """Queue a kernel. It needs every field that it may read; None says that this launch won't read one."""
         layout = _layout(module)
         if unknown := arguments.keys() - set(layout.names or ()):
@@ -92,9 +96,9 @@ class Device:
         if threads:
             self._run(module, kernel, -(-threads // BLOCK_THREADS), np.array([packed], layout))
 
-    def fetch(self, array: Any) -> np.ndarray:
+    def fetch(self, array: np.ndarray) -> np.ndarray:
         """Copy an array to the host. This waits for the kernels queued so far."""
-        return np.asarray(array.get())
+        return np.asarray(self.xp.asnumpy(array))
 
     def free_bytes(self) -> int:
         return int(self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
@@ -111,8 +115,8 @@ class Device:
                 "use --device cpu, or a higher threshold"
             )
 
-    def _address(self, array: Any) -> int:
-        return int(array.data.ptr)
+    def _address(self, array: np.ndarray) -> int:
+        return int(cast(Any, array).data.ptr)
 
     def _run(self, module: str, kernel: str, blocks: int, arguments: np.ndarray) -> None:
         if module not in self._modules:

@@ -11,7 +11,7 @@ from gpumine.errors import DeviceError, DeviceFull, NoDevice
 from gpumine.messages import counted
 from gpumine.runtime import probe
 from gpumine.runtime.device import Device
-from gpumine.runtime.scheduler import Outcome, Threads, spread
+from gpumine.runtime.scheduler import Outcome, Threads, schedule
 from gpumine.runtime.work import Work, run_on_gpu, size_of
 
 # `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
@@ -74,7 +74,7 @@ class Machine:
 
         with Cluster(self.client, work, self.device) as cluster:
             self.used = cluster.description
-            for results, _, share in spread(cluster.shipment, work.tasks(), query, cluster):
+            for results, _, share in schedule(cluster.shipment, work.tasks(), query, cluster):
                 yield from (Outcome(result, [], share / len(results)) for result in results)
 
     def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
@@ -99,7 +99,7 @@ class Machine:
     def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         if tasks := work.tasks():
             with Threads(self.threads) as threads:
-                yield from spread(work.on_cpu, tasks, query, threads)
+                yield from schedule(work.on_cpu, tasks, query, threads)
 
     def _outlasts_head_start(self, outcomes: Iterator[Outcome], early: list[Outcome]) -> bool:
         size, deadline = 0, None

@@ -75,7 +75,7 @@ class Threads:
         return finished.get().result()
 
 
-def spread(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
+def schedule(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
     """Run tasks and all that they leave over. Each gets the `query()` of the moment it starts.
 
     Two tasks a worker are in flight, so none waits for this loop and a slow consumer bounds the

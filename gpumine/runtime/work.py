@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from gpumine.errors import DeviceError
 from gpumine.runtime.device import Device, cuda_faults
-from gpumine.runtime.scheduler import Job, Outcome, Threads, spread
+from gpumine.runtime.scheduler import Job, Outcome, Threads, schedule
 
 
 class Specimen(NamedTuple):
@@ -56,7 +56,7 @@ def run_on_gpu(work: Work, device: Device, task: Any, query: Callable[[], Any]) 
 
 def _check(specimen: Specimen, device: Device) -> None:
     work, query, whole_rows = specimen
-    on_cpu = spread(work.on_cpu, work.tasks(), lambda: query, Threads(1))
+    on_cpu = schedule(work.on_cpu, work.tasks(), lambda: query, Threads(1))
     on_gpu = (outcome for task in work.tasks() for outcome in work.on_gpu(device, task, lambda: query))
     expected, found = (whole_rows([outcome.result for outcome in outcomes]) for outcomes in (on_cpu, on_gpu))
     if found != expected:

@@ -6,10 +6,12 @@
 #include "itemsets/measures/screen.cuh"
 
 const int ALL = 0, CLOSED = 1, MAXIMAL = 2, UNLIMITED = 0x7fffffff, TALLIED = 32;
+const int MOST_DOUBLINGS = 16;
+const i64 WALK_COST = 4;
 const int PAIRS = 4;  // 16-byte loads that one lane makes of a bitmap
 
 struct Entry {
-    int slot, support, score, family;
+    int slot, support, ps, family;
 };
 
 // Entries begin:first are kept only to test closedness and maximality.
@@ -18,12 +20,12 @@ struct Family {
 };
 
 struct Head {
-    int support, score, mark, required, optional;
+    int support, measure, detail, required, optional;
 };
 
 // What becomes of a node, and where its children and its output go.
 struct Verdict {
-    int support, score, required, optional, excluded, children, absorbed, marks, entry, family, head, code;
+    int support, ps, required, optional, excluded, children, absorbed, milestones, entry, family, head, code;
 };
 
 enum Total { ENTRIES, FAMILIES, OUTPUT, TALLY, WIDTH, LENGTH };
@@ -37,11 +39,11 @@ struct Arguments {
     const u64* planes;
     i64 words, breaks, far, lanes, tiles;
 
-    i64 min_score, kind, min_length, max_length, below, full, floor, tie_length, listing;
+    i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing;
 
-    const int* upto;
-    const int* least;
-    i64 rows, first, last, numerator, denominator, unobserved, lengths;
+    const int* rows_through;
+    const int* min_support;
+    i64 rows, earliest, latest, numerator, denominator, unobserved, lengths;
     const i64* statistics;
 
     const Entry* entries;
@@ -52,14 +54,14 @@ struct Arguments {
 
     // Of sibling j and node n, at j * nodes + n, so that neighbouring threads read neighbours.
     int* supports;
-    int* scores;
+    int* period_supports;
     // The same for each node joined with all its children, when seeking maximal itemsets.
     u64* joints;
     int* joint_supports;
-    int* joint_scores;
+    int* joint_period_supports;
     i64 joined;
 
-    int* marks;
+    int* milestones;
     Verdict* verdicts;
     i64* totals;
 
@@ -85,7 +87,7 @@ struct Node {
         family = a.families[entry.family];
         own = (int)(a.start + index) - family.begin;
         int required = family.required + 1, width = family.end - family.begin;
-        bool beaten = entry.score < a.floor || (entry.score == a.floor && required > a.tie_length);
+        bool beaten = entry.ps < a.floor || (entry.ps == a.floor && required > a.tie_length);
         bool too_short = required + family.optional + width - own - 1 < a.min_length;
         live = family.begin + own >= family.first && !beaten && !too_short && required <= a.max_length;
         from = a.kind == ALL ? own + 1 : 0;
@@ -98,22 +100,22 @@ struct Node {
     __device__ const u64* parent() const { return a.bitmaps + entry.family * a.words; }
     __device__ int support(int j) const { return a.supports[cell(j)]; }
 
-    // A lower bound on a candidate's score, or -1 where it has to be measured.
+    // A lower bound on a candidate's ps, or -1 where it has to be measured.
     __device__ int bound(int j) const {
         int count = support(j);
         if (!a.breaks || (j < own && a.kind == CLOSED)) return count - 1;
-        i64 least = max(count - 1 - a.breaks, entry.score - 2 * (i64)(entry.support - count));
+        i64 least = max(count - 1 - a.breaks, entry.ps - 2 * (i64)(entry.support - count));
         bool exact = a.listing || a.full || a.floor || a.below < UNLIMITED;
-        return least < a.min_score || (exact && j > own) ? -1 : (int)least;
+        return least < a.min_ps || (exact && j > own) ? -1 : (int)least;
     }
-    __device__ bool contends(int j) const { return j != own && support(j) > a.min_score && support(j) < entry.support; }
-    __device__ int score(int j) const { return bound(j) < 0 ? a.scores[cell(j)] : bound(j); }
-    __device__ bool passes(int j) const { return contends(j) && score(j) >= a.min_score; }
+    __device__ bool contends(int j) const { return j != own && support(j) > a.min_ps && support(j) < entry.support; }
+    __device__ int ps(int j) const { return bound(j) < 0 ? a.period_supports[cell(j)] : bound(j); }
+    __device__ bool passes(int j) const { return contends(j) && ps(j) >= a.min_ps; }
 
-    // The score of the joint itemset with earlier sibling j, or alone where j is `own`.
-    __device__ int joint_score(int j) const {
+    // The ps of the joint itemset with earlier sibling j, or alone where j is `own`.
+    __device__ int joint_ps(int j) const {
         int count = a.joint_supports[cell(j)];
-        return a.breaks && count > a.min_score ? a.joint_scores[cell(j)] : count - 1;
+        return a.breaks && count > a.min_ps ? a.joint_period_supports[cell(j)] : count - 1;
     }
 };
 
@@ -146,7 +148,7 @@ __device__ void sweep(const Arguments& a) {
     if (node.from >= node.to) return;
     const u64 *left = a.joined ? a.joints + node.index * a.words : node.parent(), *right = node.row(node.own);
     int* supports = a.joined ? a.joint_supports : a.supports;
-    int* out = !GAPS ? supports : a.joined ? a.joint_scores : a.scores;
+    int* out = !GAPS ? supports : a.joined ? a.joint_period_supports : a.period_supports;
     ulonglong2 held[PAIRS];
 #pragma unroll
     for (int k = 0; k < PAIRS && !GAPS; k++) {
@@ -158,7 +160,7 @@ __device__ void sweep(const Arguments& a) {
         Conjunction bitmap{left, right, node.row(j)};
         int found = 0;
         if (GAPS) {
-            if (a.joined ? supports[node.cell(j)] <= a.min_score : !node.contends(j) || node.bound(j) >= 0) continue;
+            if (a.joined ? supports[node.cell(j)] <= a.min_ps : !node.contends(j) || node.bound(j) >= 0) continue;
 #pragma unroll 1  // unrolled, this takes so many registers that few warps fit
             for (int k = 0; k < 2 * PAIRS; k++) {
                 i64 at = share.word(k >> 1) + (k & 1);
@@ -203,20 +205,20 @@ extern "C" __global__ void scan_milestones(const Arguments a) {
     i64 index = thread_index() >> 5;
     if (index >= a.nodes) return;
     Node node(a, index);
-    if (!node.live || (a.heads && !a.verdicts[index].marks)) return;
+    if (!node.live || (a.heads && !a.verdicts[index].milestones)) return;
     i64 statistic = a.lengths ? a.statistics[min(node.family.required + 1ll, a.lengths - 1)] : 0;
-    Shift shift{a.upto, a.least, a.rows, a.first, a.last, a.numerator, a.denominator, statistic, a.unobserved};
+    ChangeQuery change{a.rows_through, a.min_support, a.rows, a.earliest, a.latest, a.numerator, a.denominator, statistic, a.unobserved};
     Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
     if (a.lengths) {
-        int verdict = screen(shift, bitmap, a.words, node.entry.support);
-        if (lane_index() == 0) a.marks[index] = verdict;
+        int verdict = screen(change, bitmap, a.words, node.entry.support);
+        if (lane_index() == 0) a.milestones[index] = verdict;
         return;
     }
     Head* heads = a.heads ? a.heads + a.verdicts[index].head : nullptr;
-    int marks = find_milestones(shift, bitmap, a.words, node.entry.support, [&](i64 mark, i64 count, i64 upto) {
-        if (heads) heads[mark].score = (int)count, heads[mark].mark = (int)upto;
+    int milestones = find_milestones(change, bitmap, a.words, node.entry.support, [&](i64 milestone, i64 count, i64 rows_through) {
+        if (heads) heads[milestone].measure = (int)count, heads[milestone].detail = (int)rows_through;
     });
-    if (lane_index() == 0) a.marks[index] = marks;
+    if (lane_index() == 0) a.milestones[index] = milestones;
 }
 
 __device__ i64 count_rows(const Arguments& a, int required, int optional) {
@@ -231,12 +233,13 @@ __device__ i64 count_rows(const Arguments& a, int required, int optional) {
 
 __device__ Verdict weigh(const Node& node) {
     const Arguments& a = node.a;
-    if (!node.live || (a.upto && a.marks[node.index] < 0)) return Verdict{};
+    if (!node.live || (a.rows_through && a.milestones[node.index] < 0)) return Verdict{};
     Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
-    i64 least = max(a.min_score, a.floor);
-    bool large = 4ll * node.entry.support <= a.words << min(max(node.to - node.own - 1, 0), 16);
-    if (a.full && large && !has_run(a.reach, bitmap, node.entry.support, node.entry.score, least)) return Verdict{};
-    Verdict v{node.entry.support, node.entry.score, node.family.required + 1, node.family.optional};
+    i64 least = max(a.min_ps, a.floor);
+    i64 subtree = 1ll << min(max(node.to - node.own - 1, 0), MOST_DOUBLINGS);
+    bool large = WALK_COST * node.entry.support <= a.words * subtree;
+    if (a.full && large && !has_run(a.reach, bitmap, node.entry.support, node.entry.ps, least)) return Verdict{};
+    Verdict v{node.entry.support, node.entry.ps, node.family.required + 1, node.family.optional};
     for (int j = node.from; j < node.to; j++) {
         if (j != node.own && node.support(j) == v.support) {
             if (j < node.own) return Verdict{};
@@ -248,15 +251,15 @@ __device__ Verdict weigh(const Node& node) {
         }
     }
     bool reported = a.kind != MAXIMAL || v.excluded + v.children == 0;
-    if (a.kind == MAXIMAL && v.children && node.joint_score(node.own) >= a.min_score) {
+    if (a.kind == MAXIMAL && v.children && node.joint_ps(node.own) >= a.min_ps) {
         reported = true;
-        for (int j = 0; j < node.own; j++) reported &= node.joint_score(j) < a.min_score;
-        v.support = a.joint_supports[node.cell(node.own)], v.score = node.joint_score(node.own);
+        for (int j = 0; j < node.own; j++) reported &= node.joint_ps(j) < a.min_ps;
+        v.support = a.joint_supports[node.cell(node.own)], v.ps = node.joint_ps(node.own);
         v.required += v.children, v.absorbed = 1, v.children = 0;
     }
-    reported &= v.score >= a.floor && v.score < a.below && (!a.full || v.score == v.support - 1);
+    reported &= v.ps >= a.floor && v.ps < a.below && (!a.full || v.ps == v.support - 1);
     reported &= v.required <= a.max_length && v.required + v.optional >= a.min_length;
-    if (reported) v.marks = a.upto ? a.marks[node.index] : 1;
+    if (reported) v.milestones = a.rows_through ? a.milestones[node.index] : 1;
     if (v.required >= a.max_length || v.required + v.optional + v.children < a.min_length) v.children = 0;
     return v;
 }
@@ -266,13 +269,13 @@ extern "C" __global__ void judge(const Arguments a) {
     i64 index = thread_index();
     Verdict v = index < a.nodes ? weigh(Node(a, index)) : Verdict{};
     bool tallied = !a.listing && v.optional <= TALLIED;
-    reserve(a.totals + TALLY, tallied && v.marks ? v.marks * count_rows(a, v.required, v.optional) : 0);
-    if (tallied) v.marks = 0;
+    reserve(a.totals + TALLY, tallied && v.milestones ? v.milestones * count_rows(a, v.required, v.optional) : 0);
+    if (tallied) v.milestones = 0;
     int width = v.children ? v.excluded + v.children : 0, length = a.listing ? v.required + v.optional : 0;
     v.entry = (int)reserve(a.totals + ENTRIES, width);
     v.family = (int)reserve(a.totals + FAMILIES, width > 0);
     // One counter for heads and codes keeps them in the same order.
-    i64 output = reserve(a.totals + OUTPUT, ((i64)v.marks << 32) + (i64)v.marks * length);
+    i64 output = reserve(a.totals + OUTPUT, ((i64)v.milestones << 32) + (i64)v.milestones * length);
     v.head = (int)(output >> 32), v.code = (int)output;
     raise_to(a.totals + WIDTH, width);
     raise_to(a.totals + LENGTH, width ? length : 0);
@@ -297,11 +300,11 @@ extern "C" __global__ void compact(const Arguments a) {
     i64 index = thread_index();
     if (index >= a.nodes) return;
     Verdict v = a.verdicts[index];
-    if (!v.marks && !v.children) return;
+    if (!v.milestones && !v.children) return;
     Node node(a, index);
-    for (int mark = 0; mark < v.marks; mark++) {
-        a.heads[v.head + mark] = Head{v.support, v.score, 0, v.required, v.optional};
-        if (a.listing) write_path(node, v, a.codes + v.code + mark * (v.required + v.optional));
+    for (int milestone = 0; milestone < v.milestones; milestone++) {
+        a.heads[v.head + milestone] = Head{v.support, v.ps, 0, v.required, v.optional};
+        if (a.listing) write_path(node, v, a.codes + v.code + milestone * (v.required + v.optional));
     }
     if (!v.children) return;
     int first = v.entry + v.excluded, end = v.entry;
@@ -309,7 +312,7 @@ extern "C" __global__ void compact(const Arguments a) {
     if (a.listing) write_path(node, v, a.next_paths + v.family * a.next_path_stride);
     for (int j = node.from; j < node.to; j++) {
         if (!node.passes(j)) continue;
-        Entry child{node.slot(j), node.support(j), node.score(j), v.family};
+        Entry child{node.slot(j), node.support(j), node.ps(j), v.family};
         int at = end++;
         // Rarest first. In a wide family, sorting by one thread would cost more than it saves.
         for (; v.children <= 64 && at > first && a.next_entries[at - 1].support > child.support; at--)

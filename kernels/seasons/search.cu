@@ -14,7 +14,7 @@ struct Arguments {
     const u64* present;
     const u64* repeated;
     const int* ranks;
-    const int* cells;
+    const int* buckets;
     const int* by_event;
     i64 words, n_events;
 
@@ -38,7 +38,7 @@ __device__ inline int relation(const Arguments& a, int one, int two) {
     return a.starts[one] < a.starts[two] && shared >= a.min_overlap - a.epsilon ? OVERLAPS : UNRELATED;
 }
 
-__device__ inline int cell_of(const Arguments& a, i64 event, i64 granule) {
+__device__ inline int bucket_of(const Arguments& a, i64 event, i64 granule) {
     i64 at = event * a.words + (granule >> 6);
     return a.ranks[at] + __popcll(a.present[at] & ((1ull << (granule & 63)) - 1));
 }
@@ -47,8 +47,8 @@ __device__ inline int cell_of(const Arguments& a, i64 event, i64 granule) {
 extern "C" __global__ void mark_pairs(const Arguments a) {
     i64 granule = thread_index() % (64 * a.words), row = thread_index() / (64 * a.words), event = a.first + row;
     if (row >= a.count || !(a.present[event * a.words + (granule >> 6)] >> (granule & 63) & 1)) return;
-    int cell = cell_of(a, event, granule);
-    for (int at = a.cells[cell]; at < a.cells[cell + 1]; at++) {
+    int bucket = bucket_of(a, event, granule);
+    for (int at = a.buckets[bucket]; at < a.buckets[bucket + 1]; at++) {
         for (int one = a.by_event[at], two = one + 1; two < a.bounds[granule + 1]; two++) {
             int found = relation(a, one, two);
             if (found == UNRELATED || (found != FOLLOWS && a.events[two] == event)) continue;
@@ -157,7 +157,7 @@ __device__ bool occurs(const Arguments& a, const i64* pattern, i64 granule) {
     int cursors[LONGEST], stops[LONGEST];
     auto wanted = [&](int earlier, int later) { return (int)(pattern[2 * later + 1] >> 2 * earlier & 3); };
     auto narrow = [&](int chosen, int later) {
-        int cell = cell_of(a, pattern[2 * later], granule), low = a.cells[cell], high = a.cells[cell + 1];
+        int bucket = bucket_of(a, pattern[2 * later], granule), low = a.buckets[bucket], high = a.buckets[bucket + 1];
         for (int earlier = 0; earlier < chosen; earlier++) {
             int other = a.by_event[cursors[earlier]], split = first_from(a, low, high, other, a.ends[other] - a.epsilon);
             if (wanted(earlier, later) == FOLLOWS) low = split;

@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES, dense, pairs, rows, scores, sparse
 
 import gpumine
-from gpumine.algorithms.itemsets.items import Census
+from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.query import Problem, Query
 from gpumine.algorithms.itemsets.root import Root
 
@@ -82,7 +82,7 @@ def test_sparse_data_with_any_filters(backend):
     for seed in range(3 if backend["device"] == "cuda" else 30):
         random = np.random.default_rng(seed)
         db = sparse(random, 900, items=160)
-        assert not Root(Census(Problem(gpumine.read(db).transactions)), Query(1)).dense
+        assert not Root(ItemSupports(Problem(gpumine.read(db).transactions)), Query(1)).dense
         period = int(random.choice([30, 300, 3000, 10**7]))
         agrees(db, backend, period=period, min_ps=int(random.integers(1, 4)), **some_filters(random, db))
 
@@ -209,7 +209,7 @@ def test_sparse_rows_of_every_length(backend, kind):
     lengths = random.choice([0, 1, 15, 16, 17, 32, 33], 300)
     items = np.split(random.permutation(lengths.sum()) // 2, np.cumsum(lengths)[:-1])
     db = [(time, sorted({f"i{item}" for item in held})) for time, held in enumerate(items)]
-    assert not Root(Census(Problem(gpumine.read(db).transactions)), Query(1)).dense
+    assert not Root(ItemSupports(Problem(gpumine.read(db).transactions)), Query(1)).dense
     # The oracle can't list the subsets of long rows, so it gets what each two rows share, as two short ones.
     shared = [(time, set(a[1]) & set(b[1])) for a, b in combinations(db, 2) for time in (a[0], b[0])]
     expected = oracle.periodic([pair for pair in shared if pair[1]], period=200, **kind)

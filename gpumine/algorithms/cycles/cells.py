@@ -12,7 +12,7 @@ from gpumine.algorithms.cycles.misses import Channels, count_cells, new_scratch,
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.rows.answers import Ready, whole_rows
 from gpumine.algorithms.rows.table import Rows, empty_rows
-from gpumine.algorithms.transactions import Need, Transactions
+from gpumine.algorithms.transactions import MinSupport, Transactions
 from gpumine.native.simd import BLOCK, LANES
 from gpumine.runtime.device import Device
 from gpumine.runtime.scheduler import Outcome
@@ -35,7 +35,7 @@ class CellScan:
 
     unsuited_to_gpu, variant = "", "cells"
 
-    def __init__(self, data: Transactions, steps: int, periods: range, need: Need) -> None:
+    def __init__(self, data: Transactions, steps: int, periods: range, need: MinSupport) -> None:
         self._data, self._steps, self._periods, self._need = data, steps, periods, need
         self._counts = supports(data)
         self._items = np.flatnonzero(self._counts >= need.of(steps // periods[-1])).astype(np.int32)
@@ -53,7 +53,7 @@ class CellScan:
     def specimens(self) -> list[Specimen]:
         symbols = np.random.default_rng(0).choice(3, 700, p=[0.7, 0.2, 0.1]).astype(np.int32)
         work = CellScan(
-            Transactions(np.arange(700), np.arange(701), symbols, 3), 700, range(2, 150), Need(Fraction(7, 10), 2)
+            Transactions(np.arange(700), np.arange(701), symbols, 3), 700, range(2, 150), MinSupport(Fraction(7, 10), 2)
         )
         return [Specimen(work, True, whole_rows)]
 
@@ -116,12 +116,13 @@ class CellScan:
             periods = task[: max(1, min(task.start + 64, most // (items * (task.start // 32 + 2))))]
             stretches = -(-periods[-1] // 64)
             batch = {"first": periods.start, "periods": len(periods), "stretches": stretches, "room": room}
-            batch |= {"needs": xp.asarray(self._needs(periods)), "found": xp.zeros(1, np.int64)}
+            counter = xp.zeros(1, np.int64)
+            batch |= {"needs": xp.asarray(self._needs(periods)), "found": counter}
             out = xp.empty((room, 4), np.int32)
             device.launch(
                 "cycles/cells", "count_cells", len(periods) * items * stretches, fixed | batch | {"cells": out}
             )
-            found = int(device.fetch(batch["found"])[0])
+            found = int(device.fetch(counter)[0])
             if found <= room:
                 task = task[len(periods) :]
                 yield self._outcome(device.fetch(out[:found]), listing(), len(periods), [])

@@ -6,10 +6,11 @@ CPU, rare items share a bitmap, so the time doesn't grow with their number: an o
 in a shared one is then counted from the transactions.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gpumine.algorithms.transactions import Transactions
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.simd import BLOCK, LANES, load, occupied, splat, store, trailing_zeros
 
@@ -41,7 +42,7 @@ def new_scratch(items: int, cells: int) -> Scratch:
 
 
 @kernel
-def pack_steps(data: Any, channel_of: Any, words: int, bits: Any) -> None:
+def pack_steps(data: Transactions, channel_of: np.ndarray, words: int, bits: np.ndarray) -> None:
     steps, offsets, items, _ = spans(data)
     for row in range(len(steps)):
         for at in range(offsets[row], offsets[row + 1]):
@@ -50,7 +51,9 @@ def pack_steps(data: Any, channel_of: Any, words: int, bits: Any) -> None:
 
 
 @helper
-def _survivors(bitmap: Any, period: int, first: int, segments: int, allowed: int, digits: int, planes: Any) -> bool:
+def _survivors(
+    bitmap: np.ndarray, period: int, first: int, segments: int, allowed: int, digits: int, planes: np.ndarray
+) -> bool:
     """Count misses at 512 offsets from `first`. The counters overflow on miss `allowed` + 1.
 
     Their binary digits are left in `planes`, followed by the offsets that didn't overflow.
@@ -78,14 +81,14 @@ def _survivors(bitmap: Any, period: int, first: int, segments: int, allowed: int
 
 
 @helper
-def _write(out: Any, found: int, period: int, offset: int, item: int, support: int) -> int:
+def _write(out: np.ndarray, found: int, period: int, offset: int, item: int, support: int) -> int:
     if 4 * found < len(out):
         out[4 * found], out[4 * found + 1], out[4 * found + 2], out[4 * found + 3] = period, offset, item, support
     return found + 1
 
 
 @kernel
-def count_cells(arrays: Any, needs: Any, first_period: int, steps: int, space: Any) -> tuple[int, int]:
+def count_cells(arrays: Channels, needs: np.ndarray, first_period: int, steps: int, space: Scratch) -> tuple[int, int]:
     """Give how many periods were done before the output filled, and their number of cells."""
     channels, scratch = spans(arrays), spans(space)
     words, found = len(channels.bits) // len(channels.sole), 0
@@ -113,7 +116,7 @@ def count_cells(arrays: Any, needs: Any, first_period: int, steps: int, space: A
 
 
 @helper
-def _read_counters(scratch: Any, found: int, period: int, first: int, item: int, need: int, digits: int) -> int:
+def _read_counters(scratch: Scratch, found: int, period: int, first: int, item: int, need: int, digits: int) -> int:
     for lane in range(LANES):
         alive = scratch.planes[digits * LANES + lane]
         while alive:
@@ -126,7 +129,9 @@ def _read_counters(scratch: Any, found: int, period: int, first: int, item: int,
 
 
 @helper
-def _recount(channels: Any, scratch: Any, found: int, period: int, first: int, segments: int, need: int) -> int:
+def _recount(
+    channels: Channels, scratch: Scratch, found: int, period: int, first: int, segments: int, need: int
+) -> int:
     """Count the items at each suspect offset, and write those that share a bitmap and pass."""
     counts, touched = scratch.counts, scratch.touched
     for lane in range(LANES):

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.query import TALLIED, Groups, Query
+from gpumine.algorithms.itemsets.query import TALLIED, Groups, Head, Query
 from gpumine.algorithms.rows.table import Rows, empty_rows
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import empty
@@ -58,7 +58,7 @@ def count(groups: Groups, query: Query) -> int:
 
 
 @kernel
-def _count_groups(heads: Any, query: Any, counts: Any) -> bool:
+def _count_groups(heads: np.ndarray, query: Query, counts: np.ndarray) -> bool:
     any_wide = False
     for index in range(len(heads)):
         head = heads[index]
@@ -111,7 +111,7 @@ def pieces(groups: Groups, query: Query, most: np.ndarray | None = None) -> Iter
 
 
 @kernel
-def _next_piece(heads: Any, counts: Any, max_length: int, room: int) -> tuple[int, int, int, int, int]:
+def _next_piece(heads: np.ndarray, counts: np.ndarray, max_length: int, room: int) -> tuple[int, int, int, int, int]:
     """Take the groups that fit, or the first alone. Gives their number, codes, rows, items and greatest width."""
     taken = codes = rows = items = widest = 0
     while taken < len(heads):
@@ -143,11 +143,19 @@ def _unrank(required: int, optional: int, query: Query, rank: int) -> list[int]:
 
 
 @kernel
-def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int, scratch: Any, out: Any) -> None:
+def _expand(
+    heads: np.ndarray,
+    all_codes: np.ndarray,
+    counts: np.ndarray,
+    min_length: int,
+    size: int,
+    scratch: tuple[np.ndarray, ...],
+    out: Rows,
+) -> None:
     """List `counts` rows of each group. The first group's start from the `size` choices in `scratch`."""
     codes, rows, space = spans(all_codes), spans(out), spans(scratch)
     chosen = space[0]
-    row: Any = np.int64(0)  # a literal would have the helpers compiled twice
+    row: int = np.int64(0)  # type: ignore[assignment]  # a literal would have the helpers compiled twice
     for group in range(len(heads)):
         head, count = heads[group], counts[group]
         width = head.required + head.optional
@@ -160,7 +168,7 @@ def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int,
                     chosen[index] = index
             _list_by_size(codes, head, count, size, space, rows, row)
         for _ in range(count):
-            rows.support[row], rows.score[row], rows.mark[row] = head.support, head.score, head.mark
+            rows.support[row], rows.measure[row], rows.detail[row] = head.support, head.measure, head.detail
             row += 1
         codes = codes[width:]
     for index in range(rows.offsets[row]):
@@ -168,7 +176,7 @@ def _expand(heads: Any, all_codes: Any, counts: Any, min_length: int, size: int,
 
 
 @helper
-def _list_all(codes: Any, width: int, count: int, rows: Any, first: int) -> None:
+def _list_all(codes: np.ndarray, width: int, count: int, rows: Rows, first: int) -> None:
     """List a whole group, with no branch on its items. Rows of one length come in order, which helps the sort."""
     used, optional, left_out = rows.offsets[first], 0, 0
     for index in range(width):
@@ -182,7 +190,9 @@ def _list_all(codes: Any, width: int, count: int, rows: Any, first: int) -> None
 
 
 @helper
-def _list_by_size(codes: Any, head: Any, count: int, size: int, space: Any, rows: Any, first: int) -> None:
+def _list_by_size(
+    codes: np.ndarray, head: Head, count: int, size: int, space: tuple[np.ndarray, ...], rows: Rows, first: int
+) -> None:
     """List part of a group, shortest first and then in the order of its items."""
     (chosen, fixed, free, places), used, required = space, rows.offsets[first], 0
     for index in range(head.required + head.optional if count else 0):
@@ -200,7 +210,7 @@ def _list_by_size(codes: Any, head: Any, count: int, size: int, space: Any, rows
 
 
 @helper
-def _next_choice(chosen: Any, size: int, optional: int) -> int:
+def _next_choice(chosen: np.ndarray, size: int, optional: int) -> int:
     """Step to the next choice of `size` of `optional` items, or the first of one more."""
     place = size - 1
     while place >= 0 and chosen[place] == optional - size + place:

@@ -7,8 +7,8 @@ from gpumine.algorithms.itemsets.query import Problem
 from gpumine.algorithms.transactions import Transactions
 
 
-class Census:
-    """The `rows` that hold `problem.containing`, and each item's `support` and `score` in them."""
+class ItemSupports:
+    """The `rows` that hold `problem.containing`, and each item's `support` and `ps` in them."""
 
     def __init__(self, problem: Problem) -> None:
         data = problem.data
@@ -17,19 +17,19 @@ class Census:
         self.period = span if problem.period is None else min(problem.period, span)
         self.rows = rows_with(data, problem.containing)
         self.times = data.times[self.rows] if problem.containing else data.times
-        self.support, self.score = np.zeros((2, data.n_items), np.int32)
+        self.support, self.ps = np.zeros((2, data.n_items), np.int32)
         if len(self.rows):
-            measures = (self.support, self.score, np.empty(data.n_items, np.int64))
+            measures = (self.support, self.ps, np.empty(data.n_items, np.int64))
             measure_items(data, self.rows, self.period, empty_block(data.n_items), measures)
 
     @property
-    def best_score(self) -> int:
-        """The highest score of any itemset."""
-        return int(self.score.max(initial=0))
+    def best_ps(self) -> int:
+        """The highest ps of any itemset."""
+        return int(self.ps.max(initial=0))
 
 
 def supports(data: Transactions) -> np.ndarray:
-    return Census(Problem(data)).support.astype(np.int64)
+    return ItemSupports(Problem(data)).support.astype(np.int64)
 
 
 def rows_with(data: Transactions, items: tuple[int, ...]) -> np.ndarray:

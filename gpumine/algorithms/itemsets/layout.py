@@ -4,9 +4,14 @@ Where a short row ends is a branch that the processor can't foresee, and it cost
 row's items. So rows are first copied into flat blocks, with a row number beside each item.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from gpumine.algorithms.transactions import Transactions
+
+if TYPE_CHECKING:
+    from gpumine.algorithms.itemsets.root import Lists, Matrix
 
 from gpumine.algorithms.itemsets.measures.gaps import fill_plan
 from gpumine.native.jit import helper, kernel, spans
@@ -23,7 +28,7 @@ def empty_block(items: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @helper
-def _fill_block(data: Any, rows: Any, start: int, block: Any) -> tuple[int, int]:
+def _fill_block(data: Transactions, rows: np.ndarray, start: int, block: tuple[np.ndarray, ...]) -> tuple[int, int]:
     """Copy rows from number `start` on. Gives the number at which it stopped, and how many items it took."""
     items, row_of = block
     count = 0
@@ -38,28 +43,34 @@ def _fill_block(data: Any, rows: Any, start: int, block: Any) -> tuple[int, int]
 
 
 @kernel
-def measure_items(transactions: Any, all_rows: Any, period: int, scratch: Any, measures: Any) -> None:
-    """Give each item's support and score in some rows."""
-    data, rows, block, (support, score, last) = spans(transactions), spans(all_rows), spans(scratch), spans(measures)
+def measure_items(
+    transactions: Transactions,
+    all_rows: np.ndarray,
+    period: int,
+    scratch: tuple[np.ndarray, ...],
+    measures: tuple[np.ndarray, ...],
+) -> None:
+    """Give each item's support and ps in some rows."""
+    data, rows, block, (support, ps, last) = spans(transactions), spans(all_rows), spans(scratch), spans(measures)
     latest = data.times[rows[len(rows) - 1]]
-    whole = latest - data.times[rows[0]] <= period
+    all_periodic = latest - data.times[rows[0]] <= period
     for item in range(data.n_items):  # a first occurrence will seem periodic
-        support[item], score[item], last[item] = 0, -1, latest
+        support[item], ps[item], last[item] = 0, -1, latest
     (items, row_of), start = block, 0
     while start < len(rows):
         start, count = _fill_block(data, rows, start, block)
         for at in range(count):
             support[items[at]] += 1
-        for at in range(0 if whole else count):
+        for at in range(0 if all_periodic else count):
             item, now = items[at], data.times[row_of[at]]
-            score[item] += now - last[item] <= period
+            ps[item] += now - last[item] <= period
             last[item] = now
-    for item in range(data.n_items if whole else 0):
-        score[item] = support[item] - 1
+    for item in range(data.n_items if all_periodic else 0):
+        ps[item] = support[item] - 1
 
 
 @kernel
-def pack(data: Any, times: Any, ranks: Any, period: int, matrix: Any) -> None:
+def pack(data: Transactions, times: np.ndarray, ranks: np.ndarray, period: int, matrix: "Matrix") -> None:
     """Set the bitmaps of the ranked items, and plan how to measure them."""
     _, offsets, items, _ = spans(data)
     bits, kept, rows, plan = spans(matrix)
@@ -77,7 +88,13 @@ def pack(data: Any, times: Any, ranks: Any, period: int, matrix: Any) -> None:
 
 
 @kernel
-def transpose(transactions: Any, all_rows: Any, ranking: Any, scratch: Any, lists: Any) -> None:
+def transpose(
+    transactions: Transactions,
+    all_rows: np.ndarray,
+    ranking: tuple[np.ndarray, ...],
+    scratch: tuple[np.ndarray, ...],
+    lists: "Lists",
+) -> None:
     """Write each rank's rows from its cursor on, and from those each row's ranks in falling order."""
     data, rows, block, out = spans(transactions), spans(all_rows), spans(scratch), spans(lists)
     (ranks, cursors, behind, places), (items, row_of) = spans(ranking), block

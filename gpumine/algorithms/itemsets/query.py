@@ -1,7 +1,7 @@
 """What the itemset search is asked, and the form in which every back end answers."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,31 +11,31 @@ ALL, CLOSED, MAXIMAL = range(3)
 
 
 class Query(NamedTuple):
-    """The search's thresholds and filters. An itemset's *score* is its period-support.
+    """The search's thresholds and filters. An itemset's *ps* is its period-support.
 
-    With a period that spans the data the score is support - 1, which makes this a search for
-    frequent itemsets too. `min_score`, `kind` and the lengths shape the search tree. The fields
-    after them only skip parts of it, so they may change between the tasks of one search.
+    With a period that spans the data, ps is support - 1, which makes this a search for frequent
+    itemsets too. `min_ps`, `kind` and the lengths shape the search tree. The fields after them
+    only skip parts of it, so they may change between the tasks of one search.
     """
 
-    min_score: int
+    min_ps: int
     kind: int = ALL
     min_length: int = 1
     max_length: int = UNLIMITED
-    below: int = UNLIMITED  # report only lower scores
+    below: int = UNLIMITED  # report only a lower ps
     full: int = 0  # report only where every gap is periodic
-    floor: int = 0  # report no lower score
+    floor: int = 0  # report no lower ps
     tie_length: int = UNLIMITED  # nor, at exactly `floor`, a longer itemset
     listing: int = 1  # 0 to count only
 
 
-class Shift(NamedTuple):
+class ChangeQuery(NamedTuple):
     """Asks for an itemset's milestones of greatest change, in place of the itemset itself."""
 
-    upto: np.ndarray  # for each row, how many rows have its timestamp or an earlier one
-    least: np.ndarray  # for each number of rows, how many of them min_support comes to
-    first: int  # the range of `upto` in which a milestone may lie
-    last: int
+    rows_through: np.ndarray  # for each row, how many rows have its timestamp or an earlier one
+    min_support: np.ndarray  # for each number of rows, how many of them min_support comes to
+    earliest: int  # the range of `rows_through` in which a milestone may lie
+    latest: int
     numerator: int  # the lower support is at most this fraction of the higher
     denominator: int
     # With these, an itemset is only screened: could its likelihood ratio reach the one for its length, or the last?
@@ -50,11 +50,33 @@ class Problem:
     data: Transactions
     period: int | None = None  # None: every gap is periodic
     containing: tuple[int, ...] = ()
-    shift: Shift | None = None
+    change: ChangeQuery | None = None
 
 
-# With a Shift, `mark` is a milestone's `upto` and `score` the occurrences up to it.
-HEAD = np.dtype([(name, np.int32) for name in ("support", "score", "mark", "required", "optional")])
+class Occurrences(NamedTuple):
+    """The transactions that hold one itemset, which is all that a measure sees of the search.
+
+    If `listed` they are the first `support` of `rows`. Otherwise they are those of `rows` whose bits
+    are set in the first `words` of `bitmap`.
+    """
+
+    listed: bool
+    rows: np.ndarray
+    bitmap: np.ndarray
+    words: int
+    support: int
+
+
+# A group's `measure` is its ps. With a ChangeQuery it is the occurrences up to a milestone, and `detail` the rows.
+class Head(Protocol):
+    support: int
+    measure: int
+    detail: int
+    required: int
+    optional: int
+
+
+HEAD = np.dtype([(name, np.int32) for name in Head.__annotations__])
 
 # Counting tallies groups with up to this many optional items in 64 bits, and reports the rest.
 TALLIED = 32

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.items import Census
+from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.layout import empty_block, pack, transpose
 from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
 from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
@@ -15,7 +15,7 @@ from gpumine.native.simd import HALVES, aligned, words_for
 
 # A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
 # `start` is where its list begins.
-ENTRY = np.dtype([(name, np.int32) for name in ("slot", "support", "score", "start")])
+ENTRY = np.dtype([(name, np.int32) for name in ("slot", "support", "ps", "start")])
 
 
 class Matrix(NamedTuple):
@@ -58,15 +58,15 @@ compiled_prefers_bitmaps = helper(prefers_bitmaps)
 class Root:
     """The itemset `problem.containing` and its children, ranked by rising support."""
 
-    def __init__(self, census: Census, query: Query) -> None:
-        self.census, self.problem, self.rows = census, census.problem, census.rows
-        support, score = census.support, census.score
+    def __init__(self, singles: ItemSupports, query: Query) -> None:
+        self.singles, self.problem, self.rows = singles, singles.problem, singles.rows
+        support, ps = singles.support, singles.ps
         everywhere = (support == len(self.rows)) & (support > 0)
-        kept = np.flatnonzero((score >= query.min_score) & (support > 0) & ~everywhere)
+        kept = np.flatnonzero((ps >= query.min_ps) & (support > 0) & ~everywhere)
         self.items = np.sort(support[kept].astype(np.int64) << 32 | kept).astype(np.int32)  # by support, then item
         self.entries = np.zeros(len(kept), ENTRY)
         self.entries["slot"] = np.arange(len(kept))
-        self.entries["support"], self.entries["score"] = support[self.items], score[self.items]
+        self.entries["support"], self.entries["ps"] = support[self.items], ps[self.items]
         self.entries["start"][1:] = np.cumsum(support[self.items[:-1]])
         self.events = int(support[kept].sum())
         self.dense = prefers_bitmaps(len(kept), len(self.rows), self.events)
@@ -79,12 +79,12 @@ class Root:
 
     def own_group(self, query: Query) -> Groups:
         """Report the root itself. It never changes in frequency, so it has no milestones."""
-        if not len(self.codes) or self.problem.shift or (query.kind == MAXIMAL and len(self.entries)):
+        if not len(self.codes) or self.problem.change or (query.kind == MAXIMAL and len(self.entries)):
             return NO_GROUPS
-        support, score = len(self.rows), self.census.best_score  # its items are in every row, so none does better
-        if score < query.min_score or not wanted(query, support, score):
+        support, ps = len(self.rows), self.singles.best_ps  # its items are in every row, so none does better
+        if ps < query.min_ps or not wanted(query, support, ps):
             return NO_GROUPS
-        return Groups(np.array([(support, score, 0, self.required, self.optional)], HEAD), self.codes)
+        return Groups(np.array([(support, ps, 0, self.required, self.optional)], HEAD), self.codes)
 
     @property
     def words(self) -> int:
@@ -94,14 +94,14 @@ class Root:
     def matrix(self) -> Matrix:
         bits = aligned(len(self.items) * self.words)
         matrix = Matrix(bits, self.items, self.rows, empty_plan(len(self.rows)))
-        pack(self.problem.data, self.census.times, self._ranks(), self.census.period, matrix)
+        pack(self.problem.data, self.singles.times, self._ranks(), self.singles.period, matrix)
         return matrix
 
     @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
         ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
-        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.census.period)
+        lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.singles.period)
         starts = self.entries["start"]
         ranking = self._ranks(), starts.copy(), starts.copy(), empty(len(data.times), np.int32)
         transpose(data, self.rows, ranking, empty_block(data.n_items), lists)
@@ -113,9 +113,9 @@ class Root:
         return ranks
 
 
-def wanted(query: Query, support: int, score: int) -> bool:
+def wanted(query: Query, support: int, ps: int) -> bool:
     """Apply the filters on measures, none of which says anything about a descendant but `floor`."""
-    return query.floor <= score < query.below and (query.full == 0 or score == support - 1)
+    return query.floor <= ps < query.below and (query.full == 0 or ps == support - 1)
 
 
 compiled_wanted = helper(wanted)

@@ -1,18 +1,19 @@
 """The itemset search as miners use it."""
 
-from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gpumine.algorithms.itemsets import groups as rows
 from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, whole_tree
 from gpumine.algorithms.itemsets.cuda.search import CudaSearch, launch_shape
-from gpumine.algorithms.itemsets.items import Census
-from gpumine.algorithms.itemsets.query import MAXIMAL, Groups, Problem, Query, Shift
+from gpumine.algorithms.itemsets.groups import count, pieces
+from gpumine.algorithms.itemsets.items import ItemSupports
+from gpumine.algorithms.itemsets.query import MAXIMAL, ChangeQuery, Groups, Problem, Query
 from gpumine.algorithms.itemsets.root import Root
-from gpumine.algorithms.rows.answers import Best, Finder, Part, Sorted
+from gpumine.algorithms.rows.answers import MOST_ROWS, Best, Chunk, Finder, Part, Ready
+from gpumine.algorithms.rows.table import Rows
 from gpumine.algorithms.transactions import Transactions
 from gpumine.runtime.device import Device
 from gpumine.runtime.machine import Machine
@@ -25,8 +26,8 @@ _SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap int
 class Search:
     """One problem and query, prepared for any back end."""
 
-    def __init__(self, problem: Problem, query: Query, census: Census | None = None) -> None:
-        self._query, self._root = query, Root(census or Census(problem), query)
+    def __init__(self, problem: Problem, query: Query, singles: ItemSupports | None = None) -> None:
+        self._query, self._root = query, Root(singles or ItemSupports(problem), query)
         self.unsuited_to_gpu = "" if self._root.dense else "sparse data suits the CPU"
         self._on_device: CudaSearch | None = None
 
@@ -55,24 +56,24 @@ class Search:
     @property
     def variant(self) -> Hashable:
         problem, (lanes, tiles) = self._root.problem, launch_shape(self._root.words)
-        measure = None if problem.shift is None else bool(len(problem.shift.statistics))
+        measure = None if problem.change is None else bool(len(problem.change.statistics))
         return "itemsets", self._query.kind, self._query.full, problem.period is None, measure, lanes, tiles > 1
 
     def specimens(self) -> Iterator[Specimen]:
         problem, size = self._root.problem, min(max(len(self._root.rows), _SPECIMEN_ROWS[0]), _SPECIMEN_ROWS[1])
         data, query = _specimen_data(size), Query(size // 20, self._query.kind, full=self._query.full)
-        screening = problem.shift is not None and len(problem.shift.statistics) > 0
-        shift = problem.shift and Shift(
-            upto=np.searchsorted(data.times, data.times, "right").astype(np.int32),
-            least=np.arange(size + 1, dtype=np.int32) // 100,
-            first=size // 10,
-            last=size - size // 10,
+        screening = problem.change is not None and len(problem.change.statistics) > 0
+        change = problem.change and ChangeQuery(
+            rows_through=np.searchsorted(data.times, data.times, "right").astype(np.int32),
+            min_support=np.arange(size + 1, dtype=np.int32) // 100,
+            earliest=size // 10,
+            latest=size - size // 10,
             numerator=1,
             denominator=2,
             statistics=np.ones(int(screening), np.int64),
         )
         for period in (None,) if problem.period is None else (3, 12, 400):  # each is counted in a way of its own
-            work = Search(Problem(data, period, shift=shift), query)
+            work = Search(Problem(data, period, change=change), query)
             yield Specimen(work, query, partial(_whole_rows, query, screening))
             if not screening:
                 yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
@@ -87,19 +88,19 @@ class Search:
             yield Found(groups, self._query)
 
 
-def _specimen_data(count: int) -> Transactions:
+def _specimen_data(size: int) -> Transactions:
     """Six items on an uneven clock. The first begins halfway, and the last is in every row that the second is."""
     random = np.random.default_rng(0)
-    present = random.random((count, 6)) < 0.8
-    present[: count // 2, 0] = False
+    present = random.random((size, 6)) < 0.8
+    present[: size // 2, 0] = False
     present[:, -1] |= present[:, 1]
     offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
-    return Transactions(np.cumsum(random.integers(0, 4, count)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
+    return Transactions(np.cumsum(random.integers(0, 4, size)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
 
 
 def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:
     """A screen may pass more than it must, so only the itemsets that did change are compared."""
-    listed = (row for groups in found for piece in rows.pieces(groups, query) for row in piece.expand().as_tuples())
+    listed = (row for groups in found for piece in pieces(groups, query) for row in piece.expand().as_tuples())
     return sorted(row[3:] if screening else row for row in listed if not screening or row[3] == 0)
 
 
@@ -108,39 +109,49 @@ class Found:
 
     def __init__(self, groups: Groups, query: Query) -> None:
         self._groups, self._query = groups, query
-        self.rows, self.nbytes = rows.count(groups, query), size_of(groups)
+        self.rows, self.nbytes = count(groups, query), size_of(groups)
 
     def parts(self, best: Best | None = None) -> Iterator[Part]:
         heads, most = self._groups.heads, None
         if best:
-            tied = (heads["score"] == best.floor) & (heads["required"] <= best.tie_length)
-            most = np.where((heads["score"] > best.floor) | tied, best.how_many, 0)
-        return (piece.expand for piece in rows.pieces(self._groups, self._query, most))
+            tied = (heads["measure"] == best.floor) & (heads["required"] <= best.tie_length)
+            most = np.where((heads["measure"] > best.floor) | tied, best.how_many, 0)
+        return (piece.expand for piece in pieces(self._groups, self._query, most))
 
 
-def finder(problem: Problem, query: Query, machine: Machine) -> Finder:
-    return partial(Search(problem, query).find, machine)
+def finder(
+    problem: Problem, query: Query, machine: Machine, how_many: int | None = None, limit: int = MOST_ROWS
+) -> Finder:
+    """With `how_many`, a listing may leave out all but that many rows of highest ps."""
+
+    def find(listing: Callable[[], bool]) -> Iterable[Chunk]:
+        if how_many is None or not listing():
+            return search().find(machine, listing)
+        return [Ready(top(problem, query, how_many, machine, limit))]
+
+    search = cache(lambda: Search(problem, query))
+    return find
 
 
-def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: int) -> Sorted:
-    """Find the rows of highest score without listing the rest.
+def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: int) -> Rows:
+    """Find the rows of highest ps without listing the rest.
 
     The search meets weak itemsets first, so it starts from a high threshold and lowers it until
     enough rows pass. Within a search, the weakest row kept so far prunes the rest.
     """
-    census = Census(problem)
-    highest = census.best_score
-    attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_score)]
-    if query.min_score < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
+    singles = ItemSupports(problem)
+    highest = singles.best_ps
+    attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_ps)]
+    if query.min_ps < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
         lengths = range(query.min_length, min(query.max_length, query.min_length + 6))
         attempts[:0] = [(query.below - 1, length) for length in lengths]
     for floor, length in attempts:
-        narrowed = query._replace(max_length=length, min_score=query.min_score if query.kind == MAXIMAL else floor)
+        narrowed = query._replace(max_length=length, min_ps=query.min_ps if query.kind == MAXIMAL else floor)
         best = Best(how_many, floor=floor)
-        found = best.of(Search(problem, narrowed, census).find(machine, lambda: True, best), limit)
+        found = best.of(Search(problem, narrowed, singles).find(machine, lambda: True, best), limit)
         if found.count == how_many:
             break
-    return Sorted(found)
+    return found
 
 
 def _falling_floors(floor: int, lowest: int) -> Iterator[int]:

@@ -6,12 +6,13 @@ Weights are integers and the sums are rounded to integers, so every device gives
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
 from gpumine.native.jit import kernel, spans
-from gpumine.runtime.device import Device
+from gpumine.runtime.device import WARP, Device
 from gpumine.runtime.scheduler import Outcome
 from gpumine.runtime.work import Specimen
 
@@ -23,6 +24,9 @@ _CACHED_DISTANCES = 1 << 16
 def fast_length(least: int) -> int:
     """Give an even length, at least that, which has only small prime factors."""
     return min(odd << max(1, (-(-least // odd) - 1).bit_length()) for odd in (1, 3, 5, 9, 15, 25, 27, 45, 75))
+
+
+Task = np.ndarray | range
 
 
 class Occurrences(NamedTuple):
@@ -53,18 +57,18 @@ class Distances:
         common = counts**2 // 2 > _PAIRS_PER_FFT_STEP * occurrences.length
         self._common, self._is_rare = np.flatnonzero(common), ~common
         self._pairs = int((counts[~common] ** 2).sum()) // 2
-        self._on_device: dict[str, Any] = {}
+        self._on_device: dict[str, np.ndarray] = {}
 
-    def tasks(self) -> list[Any]:
+    def tasks(self) -> list[Task]:
         length = self._all.length
         share = max(1, min(-(-len(self._common) // self._workers), 40_000_000 // length))
         stretch = max(64, min(_CACHED_DISTANCES, length * _PAIRS_PER_TASK // (2 * self._pairs + 1)))
         if self._pairs < length * (length // stretch):  # too few for the cache to matter
             stretch = length
-        tasks: list[Any] = [self._common[at : at + share] for at in range(0, len(self._common), share)]
+        tasks: list[Task] = [self._common[at : at + share] for at in range(0, len(self._common), share)]
         return tasks + [range(at, min(at + stretch, length)) for at in range(0, length * self._is_rare.any(), stretch)]
 
-    def halves(self, task: Any) -> list[Any]:
+    def halves(self, task: Task) -> list[Task]:
         return [task]
 
     def specimens(self) -> list[Specimen]:
@@ -87,14 +91,14 @@ class Distances:
     def _share(self) -> float:
         return 1 / len(self.tasks())
 
-    def run(self, task: Any, query: None, seconds: float, split: bool) -> Outcome:
+    def run(self, task: Task, query: None, seconds: float, split: bool) -> Outcome:
         if not isinstance(task, range):
             return Outcome((0, self._transform(np, task)), [], self._share)
         pairs = np.zeros(len(task), np.int64)
         _count_distances((*self._all[:3], self._is_rare.view(np.uint8), pairs), task.start)
         return Outcome((task.start, pairs), [], self._share)
 
-    def on_gpu(self, device: Device, task: Any, query: Callable[[], None]) -> Iterator[Outcome]:
+    def on_gpu(self, device: Device, task: Task, query: Callable[[], None]) -> Iterator[Outcome]:
         xp = device.xp
         if not isinstance(task, range):
             yield Outcome((0, device.fetch(self._transform(xp, task))), [], self._share)
@@ -102,10 +106,10 @@ class Distances:
         self._on_device = self._on_device or self._rare_events(xp)
         events, pairs = len(self._on_device["times"]), xp.zeros(len(task), np.int64)
         batch = {"events": events, "nearest": task.start, "beyond": task.stop, "pairs": pairs}
-        device.launch("periods/distances", "count_distances", 32 * events, self._on_device | batch)
+        device.launch("periods/distances", "count_distances", WARP * events, self._on_device | batch)
         yield Outcome((task.start, device.fetch(pairs)), [], self._share)
 
-    def _rare_events(self, xp: Any) -> dict[str, Any]:
+    def _rare_events(self, xp: ModuleType) -> dict[str, np.ndarray]:
         """Give each occurrence of a rare item its step, the end of its item's occurrences, and its weight."""
         steps, starts, weights, _ = self._all
         counts, rare = np.diff(starts), self._is_rare
@@ -116,7 +120,7 @@ class Distances:
         }
         return {name: xp.asarray(array.astype(np.int32)) for name, array in arrays.items()}
 
-    def _transform(self, xp: Any, items: np.ndarray) -> Any:
+    def _transform(self, xp: ModuleType, items: np.ndarray) -> np.ndarray:
         steps, starts, weights, length = self._all
         size = fast_length(2 * length)
         power = xp.zeros(size // 2 + 1)
@@ -130,12 +134,14 @@ class Distances:
 
 
 @kernel
-def _count_distances(arrays: Any, nearest: int) -> None:
+def _count_distances(arrays: tuple[np.ndarray, ...], nearest: int) -> None:
     steps, starts, weights, is_rare, pairs = spans(arrays)
     for item in range(len(weights)):
         near = far = starts[item]
         stop, weight = starts[item + 1], weights[item]
-        for event in range(starts[item], stop if is_rare[item] else 0):
+        if not is_rare[item]:
+            continue
+        for event in range(starts[item], stop):
             origin = steps[event] + nearest
             while near < stop and steps[near] < origin:
                 near += 1

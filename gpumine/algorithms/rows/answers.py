@@ -23,7 +23,7 @@ _ROW_BYTES = 28  # at the least
 _FINISHED_GROWTH = 6
 
 Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
-Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their score
+Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their measure
 
 
 class TooMany(Exception):
@@ -87,12 +87,23 @@ def count(find: Finder, most: int | None = None) -> int:
     return total
 
 
+def answer_of(
+    find: Finder, counting: bool, top: int | None, strength: Strength | None, threads: int, limit: int
+) -> Answer | int:
+    """Count or list what a search finds, or the `top` rows of that."""
+    if counting:
+        return count(find, top)
+    if top is None:
+        return Listing(find, threads, limit, strength)
+    return Sorted(Best(top, strength).of(find(lambda: True), limit), strength)
+
+
 class Sorted:
     """An answer whose rows are all at hand."""
 
     def __init__(self, found: Rows, strength: Strength | None = None, threads: int = 1) -> None:
         self._rows, self.count = found, found.count
-        strengths = strength(found) if strength and found.count else found.score
+        strengths = strength(found) if strength and found.count else found.measure
         self._ranks = order.ranking(found, strengths, strength is None, threads)
 
     def parts(self) -> list[Part]:
@@ -177,7 +188,7 @@ class Listing:
 class Best:
     """The strongest rows so far.
 
-    Where strength is the score, a row can still join them only with a score above `floor`, or
+    Where strength is the measure, a row can still join them only with a measure above `floor`, or
     equal to it and no more than `tie_length` items.
     """
 
@@ -204,5 +215,5 @@ class Best:
         best = Sorted(order.concatenate(self._kept), self._strength).strongest(self.how_many)
         self._kept = [best]
         if best.count == self.how_many > 0 and not self._strength:
-            self.floor, self.tie_length = int(best.score[-1]), int(best.offsets[-1] - best.offsets[-2])
+            self.floor, self.tie_length = int(best.measure[-1]), int(best.offsets[-1] - best.offsets[-2])
         return best

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def take(rows: Rows, order: np.ndarray) -> Rows:
 
 
 @kernel
-def _survey(arrays: Any, strength: Any, first: int, last: int, in_use: Any) -> tuple[int, int, int]:
+def _survey(arrays: Rows, strength: np.ndarray, first: int, last: int, in_use: np.ndarray) -> tuple[int, int, int]:
     """Mark the items of some rows. Gives the highest strength, minus the lowest, and the greatest length."""
     rows, strengths, marks = spans(arrays), spans(strength), spans(in_use)
     for at in range(rows.offsets[first], rows.offsets[last]):
@@ -109,7 +109,7 @@ def _survey(arrays: Any, strength: Any, first: int, last: int, in_use: Any) -> t
 
 
 @helper
-def _code(rows: Any, key: Any, row: int, skip: int, bits: int) -> int:
+def _code(rows: Rows, key: _Key, row: int, skip: int, bits: int) -> int:
     """Pack as many of a row's items after the first `skip` as fit in some bits."""
     start, code = rows.offsets[row] + skip, 0
     for at in range(start, min(rows.offsets[row + 1], start + bits // key.item_bits)):
@@ -119,7 +119,7 @@ def _code(rows: Any, key: Any, row: int, skip: int, bits: int) -> int:
 
 
 @kernel
-def _make_keys(arrays: Any, strength: Any, packing: Any, first: int, last: int, keys: Any) -> None:
+def _make_keys(arrays: Rows, strength: np.ndarray, packing: _Key, first: int, last: int, keys: np.ndarray) -> None:
     rows, key = spans(arrays), spans(packing)
     for row in range(first, last):
         start, stop, bits = rows.offsets[row], rows.offsets[row + 1], key.code_bits
@@ -134,7 +134,7 @@ def _make_keys(arrays: Any, strength: Any, packing: Any, first: int, last: int, 
 
 
 @helper
-def _precedes(rows: Any, strength: Any, index_bits: int, key_a: int, key_b: int) -> bool:
+def _precedes(rows: Rows, strength: np.ndarray, index_bits: int, key_a: int, key_b: int) -> bool:
     if (key_a ^ key_b) >> index_bits:
         return key_a < key_b
     a, b = key_a & (1 << index_bits) - 1, key_b & (1 << index_bits) - 1
@@ -145,11 +145,11 @@ def _precedes(rows: Any, strength: Any, index_bits: int, key_a: int, key_b: int)
     for at in range(length_a):
         if rows.items[start_a + at] != rows.items[start_b + at]:
             return bool(rows.items[start_a + at] < rows.items[start_b + at])
-    return bool(rows.mark[a] <= rows.mark[b])
+    return bool(rows.detail[a] <= rows.detail[b])
 
 
 @kernel
-def _break_ties(arrays: Any, strength: Any, packing: Any, all_keys: Any, scratch: Any) -> None:
+def _break_ties(arrays: Rows, strength: np.ndarray, packing: _Key, all_keys: np.ndarray, scratch: np.ndarray) -> None:
     """Turn sorted keys into row numbers. Each run of equal keys gets keys of its next items, and a merge sort."""
     rows, key, keys, spare = spans(arrays), spans(packing), spans(all_keys), spans(scratch)
     index_bits, row_mask = key.index_bits, (1 << key.index_bits) - 1
@@ -182,19 +182,23 @@ def _break_ties(arrays: Any, strength: Any, packing: Any, all_keys: Any, scratch
 
 
 @kernel
-def _take_measures(source: Any, order: Any, target: Any, starts: Any) -> None:
+def _take_measures(source: Rows, order: np.ndarray, target: Rows, starts: np.ndarray) -> None:
     rows, out = spans(source), spans(target)
     used = 0
     for place in range(len(order)):
         row = order[place]
-        out.support[place], out.score[place], out.mark[place] = rows.support[row], rows.score[row], rows.mark[row]
+        out.support[place], out.measure[place], out.detail[place] = (
+            rows.support[row],
+            rows.measure[row],
+            rows.detail[row],
+        )
         starts[place] = rows.offsets[row]
         used += rows.offsets[row + 1] - rows.offsets[row]
         out.offsets[place + 1] = used
 
 
 @kernel
-def _take_items(source: Any, starts: Any, target: Any) -> None:
+def _take_items(source: np.ndarray, starts: np.ndarray, target: Rows) -> None:
     items, out = spans(source), spans(target)
     for place in range(len(starts)):
         ahead = starts[min(place + 24, len(starts) - 1)]

@@ -10,7 +10,7 @@ from gpumine.native.memory import empty
 class Rows(NamedTuple):
     """Patterns with their measures. Row r has `items[offsets[r]:offsets[r + 1]]`.
 
-    miner          items                                      score                  mark
+    miner          items                                      measure                detail
     periodic       rising items                               period-support         0
     transitional   rising items                               occurrences before     rows before
     cycles         offset, item, offset, item...              unused                 period
@@ -20,16 +20,16 @@ class Rows(NamedTuple):
     offsets: np.ndarray
     items: np.ndarray
     support: np.ndarray
-    score: np.ndarray
-    mark: np.ndarray
+    measure: np.ndarray
+    detail: np.ndarray
 
     @property
     def count(self) -> int:  # type: ignore[override]
         return len(self.support)
 
     def as_tuples(self) -> list[tuple[int, ...]]:
-        """Give (support, score, mark, *items) for each row."""
-        measures = zip(self.support.tolist(), self.score.tolist(), self.mark.tolist(), strict=True)
+        """Give (support, measure, detail, *items) for each row."""
+        measures = zip(self.support.tolist(), self.measure.tolist(), self.detail.tolist(), strict=True)
         return [
             (*each, *self.items[self.offsets[at] : self.offsets[at + 1]].tolist()) for at, each in enumerate(measures)
         ]

@@ -1,7 +1,5 @@
 """Indexing instances by event."""
 
-from typing import Any
-
 import numpy as np
 
 from gpumine.algorithms.seasons.instances import Instances
@@ -22,15 +20,15 @@ def build_index(instances: Instances, kept: np.ndarray, n_events: int, phases: n
     present, repeated = np.zeros((2, len(kept) * words), np.int64)
     _mark((events, bounds, present, repeated), words)
     ranks = np.concatenate([[0], np.cumsum(np.bitwise_count(present.view(np.uint64)), dtype=np.int64)]).astype(np.int32)
-    cells, by_event = np.full(ranks[-1] + 1, len(events), np.int32), np.empty(len(events), np.int32)
+    buckets, by_event = np.full(ranks[-1] + 1, len(events), np.int32), np.empty(len(events), np.int32)
     counts = np.bincount(events, minlength=len(kept))
-    next_place, next_cell = np.cumsum(counts) - counts, ranks[:-1:words].copy()
-    _list((events, bounds, next_place, next_cell, np.full(len(kept), -1), cells, by_event))
-    return Index(starts, ends, events, bounds, present, repeated, ranks, cells, by_event, words, len(kept), phases)
+    next_place, next_bucket = np.cumsum(counts) - counts, ranks[:-1:words].copy()
+    _list((events, bounds, next_place, next_bucket, np.full(len(kept), -1), buckets, by_event))
+    return Index(starts, ends, events, bounds, present, repeated, ranks, buckets, by_event, words, len(kept), phases)
 
 
 @kernel
-def _mark(arrays: Any, words: int) -> None:
+def _mark(arrays: tuple[np.ndarray, ...], words: int) -> None:
     events, bounds, present, repeated = spans(arrays)
     for granule in range(len(bounds) - 1):
         for instance in range(bounds[granule], bounds[granule + 1]):
@@ -40,13 +38,13 @@ def _mark(arrays: Any, words: int) -> None:
 
 
 @kernel
-def _list(arrays: Any) -> None:
-    events, bounds, next_place, next_cell, last_granule, cells, by_event = spans(arrays)
+def _list(arrays: tuple[np.ndarray, ...]) -> None:
+    events, bounds, next_place, next_bucket, last_granule, buckets, by_event = spans(arrays)
     for granule in range(len(bounds) - 1):
         for instance in range(bounds[granule], bounds[granule + 1]):
             event = events[instance]
             if last_granule[event] != granule:
-                cells[next_cell[event]], last_granule[event] = next_place[event], granule
-                next_cell[event] += 1
+                buckets[next_bucket[event]], last_granule[event] = next_place[event], granule
+                next_bucket[event] += 1
             by_event[next_place[event]] = instance
             next_place[event] += 1

@@ -1,6 +1,6 @@
 """Instances of events, cut at granule borders and put in order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,14 @@ def runs(data: Transactions, lasts_until: np.ndarray, event_of: np.ndarray) -> S
 
 
 @kernel
-def _runs(data: Any, lasts_until: Any, event_of: Any, open_run: Any, last_row: Any, out: Any) -> int:
+def _runs(
+    data: Transactions,
+    lasts_until: np.ndarray,
+    event_of: np.ndarray,
+    open_run: np.ndarray,
+    last_row: np.ndarray,
+    out: tuple[np.ndarray, ...],
+) -> int:
     times, offsets, items, _ = spans(data)
     starts, ends, events = spans(out)
     count = 0
@@ -62,7 +69,7 @@ def locate(intervals: Stretches, borders: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 @helper
-def _granule(borders: Any, time: int, guess: int) -> int:
+def _granule(borders: np.ndarray, time: int, guess: int) -> int:
     low, high = guess, guess + 1
     while borders[low] > time:  # gallop, since most times lie near the one before
         low, high = max(0, 3 * low - 2 * high), low
@@ -75,7 +82,7 @@ def _granule(borders: Any, time: int, guess: int) -> int:
 
 
 @kernel
-def _locate(arrays: Any) -> None:
+def _locate(arrays: tuple[np.ndarray, ...]) -> None:
     starts, ends, borders, first, last = spans(arrays)
     granule = 0
     for index in range(len(starts)):
@@ -95,7 +102,7 @@ def arrange(intervals: Stretches, first: np.ndarray, last: np.ndarray, borders: 
 
 
 @kernel
-def _arrange(intervals: Any, places: Any, out: Any) -> None:
+def _arrange(intervals: Stretches, places: tuple[np.ndarray, ...], out: Instances) -> None:
     source, (first, last, borders) = spans(intervals), spans(places)
     starts, ends, events, bounds = spans(out)
     for index in range(len(first)):

@@ -4,7 +4,7 @@ A pattern of k events is 2k words: each event, then its relations to the earlier
 bits each.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Index(NamedTuple):
 
     `present` and `repeated` have a bitmap of granules for each event: where it has an instance,
     and where it has several. Its instances in the granule of its n-th set bit, counted on from
-    `ranks` at that word, are `by_event[cells[n]:cells[n + 1]]`.
+    `ranks` at that word, are `by_event[buckets[n]:buckets[n + 1]]`.
     """
 
     starts: np.ndarray
@@ -42,7 +42,7 @@ class Index(NamedTuple):
     present: np.ndarray
     repeated: np.ndarray
     ranks: np.ndarray
-    cells: np.ndarray
+    buckets: np.ndarray
     by_event: np.ndarray
     words: int
     n_events: int
@@ -50,7 +50,7 @@ class Index(NamedTuple):
 
 
 @helper
-def _relation(rules: Any, index: Any, a: int, b: int) -> int:
+def _relation(rules: Rules, index: Index, a: int, b: int) -> int:
     shared = index.ends[a] - index.starts[b]
     overlaps = (index.starts[a] < index.starts[b]) & (shared >= rules.min_overlap - rules.epsilon)
     contains = index.ends[b] - index.ends[a] <= rules.epsilon
@@ -58,13 +58,13 @@ def _relation(rules: Any, index: Any, a: int, b: int) -> int:
 
 
 @helper
-def _cell(index: Any, event: int, word: int, bit: int) -> int:
+def _bucket(index: Index, event: int, word: int, bit: int) -> int:
     at = event * index.words + word
     return int(index.ranks[at] + popcount(index.present[at] & ((1 << bit) - 1)))
 
 
 @kernel
-def mark_pairs(rules: Any, arrays: Any, first: int, count: int, bitmaps: Any, scratch: Any) -> None:
+def mark_pairs(rules: Rules, arrays: Index, first: int, count: int, bitmaps: np.ndarray, scratch: np.ndarray) -> None:
     """Fill the bitmap of (a, b, relation) for `count` events a from `first`."""
     index, out, gathered = spans(arrays), spans(bitmaps), spans(scratch)  # which has a word of each
     words = index.words
@@ -73,15 +73,15 @@ def mark_pairs(rules: Any, arrays: Any, first: int, count: int, bitmaps: Any, sc
             granules = index.present[event * words + word]
             if not granules:
                 continue
-            cell = index.ranks[event * words + word]
+            bucket = index.ranks[event * words + word]
             while granules:
                 bit = trailing_zeros(granules)
                 granules &= granules - 1
-                for at in range(index.cells[cell], index.cells[cell + 1]):
+                for at in range(index.buckets[bucket], index.buckets[bucket + 1]):
                     a = index.by_event[at]
                     for b in range(a + 1, index.bounds[64 * word + bit + 1]):
                         gathered[4 * index.events[b] + _relation(rules, index, a, b)] |= 1 << bit
-                cell += 1
+                bucket += 1
             gathered[4 * event + CONTAINS] = gathered[4 * event + OVERLAPS] = 0
             for other in range(index.n_events):
                 for relation in range(3):
@@ -91,7 +91,7 @@ def mark_pairs(rules: Any, arrays: Any, first: int, count: int, bitmaps: Any, sc
 
 
 @helper
-def _promising(rules: Any, a: Any, b: Any, c: Any, words: int) -> bool:
+def _promising(rules: Rules, a: np.ndarray, b: np.ndarray, c: np.ndarray, words: int) -> bool:
     """Bound the seasons of the AND of three bitmaps, and of all its subsets.
 
     Closing each season at `min_density` granules, as early as can be, fits in the most.
@@ -121,7 +121,7 @@ def _promising(rules: Any, a: Any, b: Any, c: Any, words: int) -> bool:
 
 
 @helper
-def _seasons(rules: Any, bitmap: Any, words: int, out: Any, skip: int, keep: int) -> tuple[int, int]:
+def _seasons(rules: Rules, bitmap: np.ndarray, words: int, out: np.ndarray, skip: int, keep: int) -> tuple[int, int]:
     """Give the length of the longest chain, and how many seasons come before it.
 
     Of all the seasons, `keep` after the first `skip` are written to `out` as first, last, granules.
@@ -151,7 +151,7 @@ def _seasons(rules: Any, bitmap: Any, words: int, out: Any, skip: int, keep: int
 
 
 @kernel
-def scan(rules: Any, arrays: Any, count: int, bitmaps: Any, verdicts: Any) -> None:
+def scan(rules: Rules, arrays: Index, count: int, bitmaps: np.ndarray, verdicts: np.ndarray) -> None:
     """Give each bitmap its support if it is promising, its seasons, and those before its chain."""
     words, out = arrays.words, spans(verdicts)
     for row in range(count):
@@ -165,7 +165,15 @@ def scan(rules: Any, arrays: Any, count: int, bitmaps: Any, verdicts: Any) -> No
 
 
 @kernel
-def list_seasons(rules: Any, arrays: Any, count: int, bitmaps: Any, verdicts: Any, places: Any, seasons: Any) -> None:
+def list_seasons(
+    rules: Rules,
+    arrays: Index,
+    count: int,
+    bitmaps: np.ndarray,
+    verdicts: np.ndarray,
+    places: np.ndarray,
+    seasons: np.ndarray,
+) -> None:
     for row in range(count):
         bitmap, out = spans(bitmaps)[row * arrays.words :], spans(seasons)[places[row] :]
         _seasons(rules, bitmap, arrays.words, out, verdicts[3 * row + 2], verdicts[3 * row + 1])
@@ -173,7 +181,15 @@ def list_seasons(rules: Any, arrays: Any, count: int, bitmaps: Any, verdicts: An
 
 @kernel
 def screen(
-    rules: Any, arrays: Any, first: int, count: int, width: int, length: int, level: Any, pairs: Any, chosen: Any
+    rules: Rules,
+    arrays: Index,
+    first: int,
+    count: int,
+    width: int,
+    length: int,
+    level: tuple[np.ndarray, ...],
+    pairs: tuple[np.ndarray, ...],
+    chosen: np.ndarray,
 ) -> None:
     """Join each node with each sibling under each relation. Note the pair, where the bound holds."""
     words = arrays.words
@@ -196,7 +212,7 @@ def screen(
 
 
 @helper
-def _first_from(index: Any, low: int, high: int, after: int, start: int) -> int:
+def _first_from(index: Index, low: int, high: int, after: int, start: int) -> int:
     """Find in `by_event[low:high]` the first instance past `after` that starts at `start` or later."""
     while low < high:
         middle = (low + high) >> 1
@@ -207,10 +223,10 @@ def _first_from(index: Any, low: int, high: int, after: int, start: int) -> int:
 
 @helper
 def _choices(
-    rules: Any, index: Any, pattern: Any, cells: Any, cursors: Any, chosen: int, place: int
+    rules: Rules, index: Index, pattern: np.ndarray, buckets: np.ndarray, cursors: np.ndarray, chosen: int, place: int
 ) -> tuple[int, int]:
     """Narrow the instances for `place` to those whose starts suit the first `chosen` instances."""
-    low, high = index.cells[cells[place]], index.cells[cells[place] + 1]
+    low, high = index.buckets[buckets[place]], index.buckets[buckets[place] + 1]
     for earlier in range(chosen):
         other = index.by_event[cursors[earlier]]
         split = _first_from(index, low, high, other, index.ends[other] - rules.epsilon)
@@ -222,12 +238,14 @@ def _choices(
 
 
 @helper
-def _occurs(rules: Any, index: Any, pattern: Any, length: int, word: int, bit: int, state: Any) -> bool:
+def _occurs(
+    rules: Rules, index: Index, pattern: np.ndarray, length: int, word: int, bit: int, state: np.ndarray
+) -> bool:
     """Look for one choice of instances in a granule that has all of a pattern's relations."""
-    cells, stops, cursors = state, state[LONGEST:], state[2 * LONGEST :]
+    buckets, stops, cursors = state, state[LONGEST:], state[2 * LONGEST :]
     for place in range(length):
-        cells[place] = _cell(index, pattern[2 * place], word, bit)
-    place, cursors[0], stops[0] = 0, index.cells[cells[0]], index.cells[cells[0] + 1]
+        buckets[place] = _bucket(index, pattern[2 * place], word, bit)
+    place, cursors[0], stops[0] = 0, index.buckets[buckets[0]], index.buckets[buckets[0] + 1]
     while place >= 0:
         if cursors[place] == stops[place]:
             place -= 1
@@ -239,7 +257,7 @@ def _occurs(rules: Any, index: Any, pattern: Any, length: int, word: int, bit: i
             fits &= _relation(rules, index, index.by_event[cursors[earlier]], instance) == wanted
         later = length - 1
         while fits and later > place:  # give up at once if any later event is left with no choice
-            cursors[later], stops[later] = _choices(rules, index, pattern, cells, cursors, place + 1, later)
+            cursors[later], stops[later] = _choices(rules, index, pattern, buckets, cursors, place + 1, later)
             fits, later = cursors[later] < stops[later], later - 1
         if fits and place + 1 == length:
             return True
@@ -249,7 +267,9 @@ def _occurs(rules: Any, index: Any, pattern: Any, length: int, word: int, bit: i
 
 
 @kernel
-def verify(rules: Any, arrays: Any, count: int, length: int, patterns: Any, bitmaps: Any, scratch: Any) -> None:
+def verify(
+    rules: Rules, arrays: Index, count: int, length: int, patterns: np.ndarray, bitmaps: np.ndarray, scratch: np.ndarray
+) -> None:
     """Make bounds exact. They are so already in granules where no event of the pattern repeats."""
     index, out = spans(arrays), spans(bitmaps)
     words = index.words

@@ -1,7 +1,7 @@
 """The seasonal search as work to spread: first the pairs, then the growth of longer patterns.
 
 A row of its answer has as items its events, its relations, two numbers from `phases.describe`, and
-first, last and granules for each season. Its score is its number of seasons, and its mark its number of events.
+first, last and granules for each season. Its measure is its number of seasons, and its detail its number of events.
 """
 
 import time
@@ -84,7 +84,7 @@ class _Work:
     def __init__(self, rules: Rules, index: Index, max_length: int) -> None:
         self._rules, self._index, self._max_length = rules, index, max_length
         self._on_device: Backend | None = None
-        self._crowding = max(1, len(index.events) // len(index.cells)) ** 2  # of an event in a granule: it costs time
+        self._crowding = max(1, len(index.events) // len(index.buckets)) ** 2  # of an event in a granule: it costs time
 
     def _step(self, backend: Backend, stack: list[_Task], listing: bool, room: int) -> tuple[list[Any], float]:
         """Do some of the last task. Give the results, and their share of the work."""
@@ -100,7 +100,9 @@ class _Work:
         events, bounds = random.integers(0, 3, len(starts), np.int32), np.cumsum([0, *sizes])
         instances = Instances(starts, starts + random.integers(1, 5, len(starts)), events, bounds)
         index, rules = build_index(instances, np.arange(3), 3, np.empty(0, np.int64)), Rules(8, 3, 2, 5, 60, 0, 0)
-        _, (patterns, bitmaps) = Backend(rules, index).pairs(range(3), listing=False, grow=True)
+        _, promising = Backend(rules, index).pairs(range(3), listing=False, grow=True)
+        assert promising is not None
+        patterns, bitmaps = promising
         growth = _Growth(rules, index, 3, Level(patterns, bitmaps, families_of(np, patterns[:, 0])))
         return [
             Specimen(_Pairing(rules, index, 2), True, lambda found: whole_rows(rows for rows, _ in chain(*found))),

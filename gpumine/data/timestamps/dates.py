@@ -7,9 +7,12 @@ column as a whole settles day-first against month-first. Month names are English
 import re
 from collections.abc import Callable
 from datetime import datetime
+from typing import Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from gpumine.errors import AmbiguousInput, InputError
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:size]: f"M{n}" for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
@@ -39,14 +42,16 @@ _REORDERINGS = (
 _DIGITS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2, "%j": 3}
 _LAST_TWO_DIGIT_YEAR = 2049
 
-EITHER = "could be"  # how a problem starts that more dates might solve
 
-Refusal = Callable[[int, str], Exception]  # words a problem with the value in some row
+class Refusal(Protocol):
+    """Words a problem with the value in some row."""
+
+    def __call__(self, row: int, problem: str, kind: type[InputError] = InputError, /) -> InputError: ...
 
 
 def by_code(refuse: Refusal, coded: pa.Array) -> Refusal:
     """Refuse a distinct value of a dictionary array, at the first row that has it."""
-    return lambda code, problem: refuse(pc.index(coded.indices, code).as_py(), problem)
+    return lambda code, problem, kind=InputError: refuse(pc.index(coded.indices, code).as_py(), problem, kind)
 
 
 def is_time_of_day(text: str) -> bool:
@@ -132,12 +137,16 @@ class DateSpelling:
         first, *others = readings.values()
         if not self._order and _could_be_year_first(values, list(readings.values())):
             one, other = (values[0][2].join(order) for order in (("%y", "%m", "%d"), ("%d", "%m", "%y")))
-            raise refuse(0, f"{EITHER} year-first or year-last; give a --date-format, such as '{one}' or '{other}'")
+            raise refuse(
+                0,
+                f"could be year-first or year-last; give a --date-format, such as '{one}' or '{other}'",
+                AmbiguousInput,
+            )
         if others and first != others[0]:
             index = next(i for i, date in enumerate(first) if date != others[0][i])
             one, other = (_example_format(values[index], order) for order in (("%d", "%m"), ("%m", "%d")))
-            problem = f"{EITHER} day-first or month-first, and no other date settles it"
-            raise refuse(index, f"{problem}; give --date-format '{one}' or '{other}'")
+            problem = "could be day-first or month-first, and no other date settles it"
+            raise refuse(index, f"{problem}; give --date-format '{one}' or '{other}'", AmbiguousInput)
         self._order = None if others else next(iter(readings))
         two_digits = not any(re.search(r"\d{4}", value) for value in values)
         return pa.array(_in_one_run_of_years(first) if two_digits else first, pa.string()).take(coded.indices)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpumine.data.clock import UNITS, Clock, Stamps
 from gpumine.data.names import is_missing
-from gpumine.data.timestamps.dates import EITHER, DateSpelling, Refusal, by_code, is_date, is_time_of_day
+from gpumine.data.timestamps.dates import DateSpelling, Refusal, by_code, is_date, is_time_of_day
 from gpumine.data.timestamps.drift import EvenGrid, without_drift
 from gpumine.data.timestamps.ticks import (
     NUMBER,
@@ -23,10 +23,10 @@ from gpumine.data.timestamps.ticks import (
     iso_stamps,
     number_stamps,
 )
-from gpumine.errors import AmbiguousInput, InputError, LimitError, OptionError
+from gpumine.errors import InputError, LimitError, OptionError, Place
 from gpumine.messages import quoted
 
-Where = Callable[[int], str]  # names the place of a row, for messages
+Where = Callable[[int], Place]  # names the place of a row, for messages
 
 PLAIN_NUMBERS = "none"  # as a date format
 _UNIX_DIGITS = {"%s": 0, "%ms": 3, "%us": 6, "%ns": 9}
@@ -72,7 +72,7 @@ class TimeParser:
         for column in columns:
             if column.null_count or (pa.types.is_floating(column.type) and not pc.all(pc.is_finite(column)).as_py()):
                 blank = pc.invert(pc.is_finite(column)) if pa.types.is_floating(column.type) else column.is_null()
-                raise InputError(f"{where(pc.index(blank.fill_null(True), True).as_py())}: the timestamp is missing")
+                raise InputError.of(where(pc.index(blank.fill_null(True), True).as_py()), "the timestamp is missing")
         stamps = self._one(columns[0], where) if len(columns) == 1 else self._several(columns, where)
         if stamps.clock.dated:
             return without_drift(stamps) if self._spreadsheet else stamps
@@ -87,10 +87,9 @@ class TimeParser:
         if pa.types.is_duration(kind):
             return dated_stamps(column.cast(pa.int64()).cast(pa.timestamp(kind.unit)))
 
-        def refuse(row: int, problem: str) -> InputError:
+        def refuse(row: int, problem: str, kind: type[InputError] = InputError) -> InputError:
             value = _text(column[row : row + 1], where)[0].as_py().strip()
-            kind = AmbiguousInput if problem.startswith(EITHER) else InputError
-            return kind(f"{where(row)}: the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing"))
+            return kind.of(where(row), "the timestamp " + (f"{quoted(value)} {problem}" if value else "is missing"))
 
         if self._dated is None:
             self._dated = not re.fullmatch(NUMBER, self._pointed(_text(column[:1], where))[0].as_py().strip())
@@ -160,12 +159,12 @@ class TimeParser:
         if self._format or is_date(texts[0]) or re.fullmatch(r"\d{8}", texts[0]):
             stamps, clock = self._one(columns[0], where), columns[1:]
             if not stamps.clock.dated:
-                raise InputError(f"{where(0)}: {quoted(texts[0])} isn't a date; give its --date-format")
+                raise InputError.of(where(0), f"{quoted(texts[0])} isn't a date; give its --date-format")
         else:
             stamps, clock = _calendar(columns[:3], where), columns[3:]
         if clock and re.fullmatch(r"\d{3,}", texts[-len(clock)]):
             problem = "isn't an hour; give a --date-format with a part for each column, such as '%Y-%m-%d %H%M'"
-            raise InputError(f"{where(0)}: {quoted(texts[-len(clock)])} {problem}")
+            raise InputError.of(where(0), f"{quoted(texts[-len(clock)])} {problem}")
         if len(clock) > 3:
             raise OptionError("--time takes at most year, month, day, hour, minute and second")
         units = (("hour", 24, 3600), ("minute", 59, 60), ("second", 60, 1))
@@ -179,9 +178,9 @@ def _unix(stamps: Stamps, unit_digits: int, where: Where) -> Stamps:
     stamps = Stamps(stamps.ticks, Clock(True, stamps.clock.digits + unit_digits))
     stamps = stamps.refined(-(-stamps.clock.digits // 3) * 3)
     if stamps.clock.digits > 9 or int(np.abs(stamps.ticks).max()) > 10**11 * stamps.clock.per_unit:
-        raise InputError(
-            f"{where(int(np.abs(stamps.ticks).argmax()))}: that is no time since 1970 in this unit; "
-            "--date-format takes %s for seconds, or %ms, %us or %ns"
+        raise InputError.of(
+            where(int(np.abs(stamps.ticks).argmax())),
+            "that is no time since 1970 in this unit; --date-format takes %s for seconds, or %ms, %us or %ns",
         )
     return dated_stamps(pa.array(stamps.ticks, pa.timestamp(UNITS[stamps.clock.digits])))
 
@@ -190,12 +189,12 @@ def _text(column: Column, where: Where) -> Column:
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        raise InputError(f"{where(0)}: a timestamp can't be of type {column.type}") from None
+        raise InputError.of(where(0), f"a timestamp can't be of type {column.type}") from None
 
 
 def _part(column: Column, name: str, least: int, most: int, where: Where) -> np.ndarray:
-    def refuse(row: int, _: str = "") -> InputError:
-        return InputError(f"{where(row)}: {quoted(column[row])} isn't a {name} from {least} to {most}; check --time")
+    def refuse(row: int, *_: object) -> InputError:
+        return InputError.of(where(row), f"{quoted(column[row])} isn't a {name} from {least} to {most}; check --time")
 
     stamps = number_stamps(_text(column, where), refuse)
     values, rest = np.divmod(stamps.ticks, stamps.clock.per_unit)
@@ -211,7 +210,7 @@ def _calendar(columns: list[Column], where: Where) -> Stamps:
     days = months.astype("datetime64[D]") + (day - 1).view("timedelta64[D]")
     if (wrong := days.astype("datetime64[M]") != months).any():
         row = int(wrong.argmax())
-        raise InputError(f"{where(row)}: {months[row]} has no day {day[row]}")
+        raise InputError.of(where(row), f"{months[row]} has no day {day[row]}")
     return Stamps(days.view(np.int64) * 86400, Clock(dated=True))
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.data.clock import UNITS, Clock, Stamps
-from gpumine.data.timestamps.dates import EITHER, Refusal
-from gpumine.errors import LimitError
+from gpumine.data.timestamps.dates import Refusal
+from gpumine.errors import AmbiguousInput, LimitError
 from gpumine.native.memory import empty
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -54,7 +54,7 @@ def digits_as_dates(stamps: Stamps, refuse: Refusal) -> str | None:
     if not by_chance and all(_pairs_within(some, _DATE_PAIRS[: digits // 2]) for some in (ticks[:64], ticks)):
         return "%Y%m%d%H%M%S"[: digits - 2]
     if digits == 6 and _pairs_within(ticks, _DATE_PAIRS[1:4]) and np.ptp(ticks // 100) and len(ticks) > 2:
-        raise refuse(0, f"{EITHER} a date or a number; give --date-format %y%m%d, or --date-format none for numbers")
+        raise refuse(0, "could be a date or a number; give --date-format %y%m%d, or --date-format none", AmbiguousInput)
     return None
 
 

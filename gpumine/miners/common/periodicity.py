@@ -1,92 +1,105 @@
 """The thresholds of `periodic` and `stream`, and the search that they pose."""
 
 import math
-from typing import Any
+from collections.abc import Iterable
+from typing import Annotated, Required
 
 import numpy as np
 
 from gpumine.algorithms.itemsets import search as itemsets
-from gpumine.algorithms.itemsets.items import Census
+from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.query import ALL, CLOSED, MAXIMAL, Problem, Query
-from gpumine.algorithms.rows import answers
+from gpumine.algorithms.rows.answers import Finder
 from gpumine.algorithms.transactions import UNLIMITED
 from gpumine.data import thresholds
 from gpumine.data.database import Database
 from gpumine.data.names import item_names
+from gpumine.data.thresholds import Threshold
 from gpumine.errors import OptionError
+from gpumine.keywords import OUTPUT, Option
 from gpumine.messages import settings
+from gpumine.miners.common.run import RunKeywords
 from gpumine.runtime.machine import Machine
 
 
-class Question:
+class PeriodicKeywords(RunKeywords, total=False):
+    period: Required[
+        Annotated[
+            Threshold,
+            Option("GAP", "The longest gap that is periodic: a number, a duration (2h) or a share of the span."),
+        ]
+    ]
+    min_ps: Annotated[Threshold | None, Option("N", "The fewest periodic gaps: a count or a percentage.")]
+    closed: Annotated[bool, Option(None, "Keep patterns that no larger one matches in every transaction.")]
+    maximal: Annotated[bool, Option(None, "Keep patterns that no larger one extends.")]
+    top: Annotated[int | None, Option("K", "Keep the K strongest rows.")]
+    rare_below: Annotated[Threshold | None, Option("N", "Keep patterns with fewer periodic gaps than this.")]
+    full: Annotated[bool, Option(None, "Keep patterns whose gaps are all periodic.")]
+    min_length: Annotated[int | None, Option("N", "Keep patterns of at least N items.")]
+    max_length: Annotated[int | None, Option("N", "Keep patterns of at most N items.")]
+    containing: Annotated[
+        Iterable[str] | None, Option("ITEM", "Keep patterns with this item. May be repeated.", repeatable=True)
+    ]
+    locations: Annotated[
+        object, Option("FILE", "With --plot, draw a map from this table of item, latitude and longitude.", OUTPUT)
+    ]
+
+
+class Thresholds:
     """The thresholds of `periodic`, checked as far as they can be without data."""
 
-    def __init__(
-        self,
-        period: Any,
-        min_ps: Any,
-        closed: bool,
-        maximal: bool,
-        top: Any,
-        rare_below: Any,
-        full: bool,
-        min_length: Any,
-        max_length: Any,
-        containing: Any,
-    ) -> None:
-        self.period = thresholds.amount(period, "period")
-        self.top = thresholds.optional_whole(top, "top")
+    def __init__(self, given: PeriodicKeywords) -> None:
+        min_ps, rare_below, containing = given.get("min_ps"), given.get("rare_below"), given.get("containing")
+        closed, maximal, full = (bool(given.get(switch)) for switch in ("closed", "maximal", "full"))
+        self.period = thresholds.amount(given.get("period"), "period")
+        self.top = thresholds.optional_whole(given.get("top"), "top")
         if min_ps is None and maximal:
             raise OptionError("--min-ps is needed with --maximal")
-        if min_ps is None and top is None:
+        if min_ps is None and self.top is None:
             raise OptionError("--min-ps is needed, or --top K for the K strongest")
         self.min_ps = thresholds.count(1 if min_ps is None else min_ps, "min_ps")
         self.rare_below = None if rare_below is None else thresholds.count(rare_below, "rare_below")
         if self.rare_below and self.rare_below.unit == self.min_ps.unit and self.rare_below.value <= self.min_ps.value:
             raise self.rare_below.refuse(f"no pattern can be below that and also reach --min-ps {self.min_ps}")
+        min_length, max_length = given.get("min_length"), given.get("max_length")
         shortest, longest = thresholds.length(min_length, "min_length", 1), thresholds.length(max_length)
         if shortest > longest:
             raise OptionError(f"--min-length {min_length} is more than --max-length {max_length}")
         self.containing = [] if containing is None else item_names(containing)
         kind = MAXIMAL if maximal else CLOSED if closed else ALL  # every maximal itemset is closed
-        self.query = Query(1, kind, shortest, longest, full=int(bool(full)))
-        self.filters = settings(closed=bool(closed), maximal=bool(maximal), full=bool(full), top=top)
+        self.query = Query(1, kind, shortest, longest, full=int(full))
+        self.filters = settings(closed=closed, maximal=maximal, full=full, top=self.top)
         self.filters += settings(min_length=min_length, max_length=max_length, containing=" + ".join(self.containing))
 
 
-class Posed:
-    """A question resolved against one database."""
+class PeriodicSearch:
+    """The thresholds, resolved against one database."""
 
-    def __init__(self, question: Question, database: Database) -> None:
-        self.database, self._question = database, question
-        self._exact_period = question.period.ticks(database.clock, database.span)
+    def __init__(self, given: Thresholds, database: Database) -> None:
+        self.database, self._given = database, given
+        self._exact_period = given.period.ticks(database.clock, database.span)
         self.period = min(math.floor(self._exact_period), database.span)
         gaps = len(database) - 1
-        below = min(question.rare_below.of(gaps), UNLIMITED) if question.rare_below else UNLIMITED
-        self._query = question.query._replace(min_score=min(question.min_ps.of(gaps), UNLIMITED), below=below)
-        self._problem = Problem(database.transactions, self.period, database.find(question.containing))
+        below = min(given.rare_below.of(gaps), UNLIMITED) if given.rare_below else UNLIMITED
+        self._query = given.query._replace(min_ps=min(given.min_ps.of(gaps), UNLIMITED), below=below)
+        self._problem = Problem(database.transactions, self.period, database.find(given.containing))
 
     def __str__(self) -> str:
-        question, clock = self._question, self.database.clock
-        period = clock.gap(self._exact_period) if question.period.unit == "%" else question.period
-        parts = [question.period.resolved(period), question.min_ps.resolved(question.min_ps.of(len(self.database) - 1))]
-        if question.rare_below:
-            parts.append(question.rare_below.resolved(self._query.below))
-        return ", ".join(parts + question.filters)
+        given, clock = self._given, self.database.clock
+        period = clock.gap(self._exact_period) if given.period.unit == "%" else given.period
+        parts = [given.period.resolved(period), given.min_ps.resolved(given.min_ps.of(len(self.database) - 1))]
+        if given.rare_below:
+            parts.append(given.rare_below.resolved(self._query.below))
+        return ", ".join(parts + given.filters)
 
-    def count(self, machine: Machine) -> int:
-        return answers.count(itemsets.finder(self._problem, self._query, machine), self._question.top)
-
-    def answer(self, machine: Machine, limit: int) -> answers.Answer:
-        if self._question.top is None:
-            return answers.Listing(itemsets.finder(self._problem, self._query, machine), machine.threads, limit)
-        return itemsets.top(self._problem, self._query, self._question.top, machine, limit)
+    def finder(self, machine: Machine, limit: int) -> Finder:
+        return itemsets.finder(self._problem, self._query, machine, self._given.top, limit)
 
     def advice(self) -> str:
         """Say what would find something."""
         data, clock = self.database.transactions, self.database.clock
-        best = Census(Problem(data, self.period)).best_score
-        if best >= self._query.min_score:
+        best = ItemSupports(Problem(data, self.period)).best_ps
+        if best >= self._query.min_ps:
             return "some patterns reach --min-ps, but none passes the other options; loosen those, or lower --min-ps"
         if best:
             half = max(1, best // 2)

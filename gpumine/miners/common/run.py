@@ -6,30 +6,39 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from decimal import Decimal
 from functools import cache, partial
-from typing import Any, NamedTuple, Self, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypedDict, TypeVar, cast, overload
 
-from gpumine.algorithms.rows.answers import MOST_ROWS, Answer, Best, Finder, Listing, Sorted, Strength, TooMany, count
+from gpumine.algorithms.rows.answers import (
+    MOST_ROWS,
+    Answer,
+    Finder,
+    Strength,
+    TooMany,
+    answer_of,
+)
 from gpumine.data import thresholds
 from gpumine.data.database import Database
 from gpumine.data.intervals import Intervals
 from gpumine.errors import InputError, LimitError, OptionError
+from gpumine.keywords import OUTPUT, RUNNING, Option, check_keywords
 from gpumine.messages import counted
 from gpumine.miners.common.summary import Summary
 from gpumine.readers.locations import read_locations
-from gpumine.readers.options import check_keywords
+from gpumine.readers.options import READING
 from gpumine.readers.sources.opening import sources_in
 from gpumine.readers.values import Values
 from gpumine.readers.whole import read
 from gpumine.results.display.terminal import ProgressBar, print_table
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.result import Result
-from gpumine.results.writers.files import check_apart
+from gpumine.results.writers.files import PathLike, check_apart
 from gpumine.results.writers.output import Output
 from gpumine.runtime.machine import Machine, all_cores
 
 R = TypeVar("R", bound=Result)
 Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
-Path = str | os.PathLike[str]
+Found = TypeVar("Found", bound=Result, covariant=True)
+P = ParamSpec("P")
 
 MAX_PATTERNS = 100_000_000
 MOST_THREADS = 1024
@@ -38,31 +47,48 @@ MOST_THREADS = 1024
 class RunKeywords(TypedDict, total=False):
     """The keywords that every miner takes; docs/python.md describes them."""
 
-    device: str
-    threads: int | None
-    scheduler: str | None
-    client: Any
-    count: bool
-    max_patterns: int
-    output: Path | None
-    format: str | None
-    plot: Path | None
-    locations: Any
-    quiet: bool
+    device: Annotated[str, Option("NAME", "auto (the default), cpu or cuda.", RUNNING)]
+    threads: Annotated[int | None, Option("N", "CPU threads; by default, one for each core.", RUNNING)]
+    count: Annotated[bool, Option(None, "Print only the number of rows.", OUTPUT)]
+    max_patterns: Annotated[int, Option("N", "Refuse to list more rows than this (100000000).", OUTPUT)]
+    output: Annotated[PathLike | None, Option("PATH", "Write here instead of to stdout.", OUTPUT, short="-o")]
+    format: Annotated[
+        str | None, Option("NAME", "csv, jsonl, parquet or pami; by default, the output's suffix.", OUTPUT)
+    ]
+    plot: Annotated[PathLike | None, Option("PATH", "Also draw the result, as PNG, SVG or PDF.", OUTPUT)]
+    quiet: Annotated[bool, Option(None, "Print no summary and no progress.", OUTPUT, short="-q")]
+    scheduler: Annotated[str | None, Option("ADDRESS", "Run on the workers of this Dask scheduler.", RUNNING)]
+    client: object  # a distributed.Client
+
+
+class Miner(Protocol[P, Found]):
+    """A miner as type checkers see it: it gives a result, or with `count=True` a number."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, data: object, *, count: Literal[True], **options: object) -> int: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(self, *data: P.args, **options: P.kwargs) -> Found: ...
+
+
+def countable(function: Callable[P, R | int]) -> Miner[P, R]:
+    return cast(Miner[P, R], function)
 
 
 class Unread(NamedTuple):
     """Input with its reading options, so that faults in thresholds are found before it is read."""
 
-    source: Any
-    options: Mapping[str, Any]
+    source: object
+    options: Mapping[str, object]
 
 
 class Run:
     """One call of a miner, as a context manager that words the error for too many rows."""
 
-    def __init__(self, kind: type[Result], keywords: Mapping[str, Any]) -> None:
-        check_keywords(keywords, list(RunKeywords.__annotations__))
+    def __init__(self, kind: type[Result], keywords: Mapping[str, Any], known: type = RunKeywords) -> None:
+        check_keywords(keywords, known.__annotations__, READING)
         given = {name: value for name, value in keywords.items() if value is not None}
         self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
         self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), MOST_ROWS)
@@ -82,8 +108,6 @@ class Run:
         if self._locations is not None:
             if not self._plot:
                 raise OptionError("--locations needs --plot")
-            if kind.picture != "periodic":
-                raise OptionError("--locations applies only to periodic and stream")
             self.check_inputs(self._locations)
             self._locations = read_locations(self._locations)
         self._bar, self._cleanup = ProgressBar(), ExitStack()
@@ -101,7 +125,7 @@ class Run:
             self.machine.client = self._cleanup.enter_context(connect(self._scheduler))
         return self
 
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._bar.close()
         self._cleanup.close()
         self.machine.progress = None
@@ -113,16 +137,16 @@ class Run:
                 "or raise --max-patterns"
             ) from None
 
-    def check_inputs(self, source: Any) -> None:
-        for path in (self.output and self.output.path, self._plot):
+    def check_inputs(self, source: object) -> None:
+        for path in (self.output.path if self.output else None, self._plot):
             check_apart(path, sources_in(source) or [])
 
-    def read(self, data: Any) -> Any:
+    def read(self, data: object) -> Database | Intervals:
         """Read a miner's input, and start timing the mining."""
         source, options = data if isinstance(data, Unread) else (data, {})
         self.check_inputs(source)
         self.summary.lap()
-        loaded = read(source, **options)
+        loaded = read(source, **cast(dict[str, Any], options))
         return self.loaded(loaded, timed=loaded is not source)
 
     def loaded(self, loaded: Loaded, timed: bool = True) -> Loaded:
@@ -132,7 +156,7 @@ class Run:
             self.say("note", note)
         return loaded
 
-    def database(self, data: Any) -> Database:
+    def database(self, data: object) -> Database:
         loaded = self.read(data)
         if not isinstance(loaded, Database):
             raise InputError("intervals can be mined only by seasonal")
@@ -151,16 +175,12 @@ class Run:
         find: Finder,
         wrap: Callable[[Answer], R],
         advice: Callable[[], str],
-        strength: Strength,
+        strength: Strength | None,
         top: int | None = None,
     ) -> R | int:
         """End a call by counting or listing what a search finds, or the `top` rows of that."""
-        if self.counting:
-            return self.total(count(find, top), advice)
-        if top is None:
-            return self.deliver(wrap(Listing(find, self.machine.threads, self.limit, strength)), advice)
-        best = Best(top, strength).of(find(lambda: True), self.limit)
-        return self.deliver(wrap(Sorted(best, strength)), advice)
+        answer = answer_of(find, self.counting, top, strength, self.machine.threads, self.limit)
+        return self.total(answer, advice) if isinstance(answer, int) else self.deliver(wrap(answer), advice)
 
     def total(self, rows: int, advice: Callable[[], str]) -> int:
         """End a call that only counts."""

@@ -1,7 +1,6 @@
 """A database as a sequence of steps, which is what `periods` and `cycles` mine."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ MOST_STEPS = 50_000_000
 STEPS_PER_TRANSACTION = 100  # beyond which the step has to be given
 
 
-def period_range(period: Any) -> tuple[Amount, Amount] | None:
+def period_range(period: object) -> tuple[Amount, Amount] | None:
     if period is None:
         return None
     low, high = (

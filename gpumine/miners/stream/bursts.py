@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
-from gpumine.miners.stream.windows import Span
+from gpumine.miners.stream.windows import WindowRows
 from gpumine.runtime.machine import Machine
 from gpumine.runtime.scheduler import in_order
 
@@ -17,14 +17,14 @@ _BRIEFEST, _LONGEST = 0.0005, 0.05
 class Bursts(Generic[T]):
     """Mines short windows side by side, a thread each, and gives any other the whole machine."""
 
-    def __init__(self, mine: Callable[[Span, Machine], T], machine: Machine) -> None:
+    def __init__(self, mine: Callable[[WindowRows, Machine], T], machine: Machine) -> None:
         self._mine, self._machine, self._short = mine, machine, False
 
-    def answers(self, burst: Iterator[Span]) -> Iterator[T]:
+    def answers(self, burst: Iterator[WindowRows]) -> Iterator[T]:
         machine = self._machine
-        for span in burst:
+        for held_rows in burst:
             started = time.perf_counter()
-            answer = self._mine(span, machine)
+            answer = self._mine(held_rows, machine)
             self._short = _BRIEFEST <= time.perf_counter() - started < _LONGEST
             yield answer
             if machine.threads > 1 and machine.device != "cuda":
@@ -32,7 +32,7 @@ class Bursts(Generic[T]):
                 for tried, outcome in in_order(self._attempt, rest, machine.threads):
                     yield self._mine(tried, machine) if outcome is None else outcome
 
-    def _attempt(self, span: Span) -> tuple[Span, T | None]:
+    def _attempt(self, held_rows: WindowRows) -> tuple[WindowRows, T | None]:
         """Mine a window on this thread alone, unless it or another proves long."""
         deadline = time.perf_counter() + 2 * _LONGEST
 
@@ -43,8 +43,8 @@ class Bursts(Generic[T]):
 
         alone = Machine("cpu", progress=watch)
         try:
-            return span, self._mine(span, alone)
+            return held_rows, self._mine(held_rows, alone)
         except TimeoutError:
-            return span, None
+            return held_rows, None
         finally:  # an answer too large to hold is searched again when it is read
             alone.progress, alone.threads = None, self._machine.threads

@@ -20,7 +20,7 @@ MOST_IDLE = 100  # windows in a row that are empty or unchanged, after which the
 _HOUR = 3600
 
 
-class Span(NamedTuple):
+class WindowRows(NamedTuple):
     """One window: its transactions, and their numbers in the stream, from 1."""
 
     transactions: Database
@@ -35,7 +35,7 @@ class Slider:
     window falls due, which also drops the rows and the item names that have left it.
     """
 
-    def __init__(self, window: Any, batch: Any, mine_every: Any) -> None:
+    def __init__(self, window: object, batch: object, mine_every: object) -> None:
         self._window = _size(window, "window")
         tenth = self._window.value / 10 if self._window.is_duration else Fraction(max(1, self._window.value // 10))
         text = Clock(dated=self._window.is_duration).gap(tenth)
@@ -73,13 +73,13 @@ class Slider:
     def closed_by(self, first: Arrival) -> bool:
         return next(deepcopy(self)._slide(first), None) is not None
 
-    def bursts(self, arrivals: Iterable[Arrival]) -> Iterator[Iterator[Span]]:
+    def bursts(self, arrivals: Iterable[Arrival]) -> Iterator[Iterator[WindowRows]]:
         """Give the windows that each arrival closes. Those of one burst need no more input."""
         yield from map(self._slide, arrivals)
         if self._arrived > self._mined:
-            yield iter([self._span(self._arrived)])
+            yield iter([self._window_rows(self._arrived)])
 
-    def _slide(self, arrival: Arrival) -> Iterator[Span]:
+    def _slide(self, arrival: Arrival) -> Iterator[WindowRows]:
         transactions, latest = arrival
         if self._latest is None and self._timed:
             self._start_clock(transactions.stamps[:1] if transactions else latest)
@@ -104,15 +104,15 @@ class Slider:
         length = window.value if window.is_duration else batch.value
         self._due = start - (into or min(batch.value, length)) + length
 
-    def _due_by_rows(self) -> Iterator[Span]:
+    def _due_by_rows(self) -> Iterator[WindowRows]:
         assert self._latest is not None
         if self._due is None and self._seconds(self._latest) >= self._filled:
             self._due = Fraction(self._rows_by(self._filled, "left"))
         while self._due is not None and self._due <= self._arrived:
-            yield self._span(int(self._due))
+            yield self._window_rows(int(self._due))
             self._due += self._batch.value * self._every
 
-    def _due_by_time(self) -> Iterator[Span]:
+    def _due_by_time(self) -> Iterator[WindowRows]:
         assert self._latest is not None and self._due is not None
         idle, latest = 0, self._seconds(self._latest)
         while self._due < latest:
@@ -120,10 +120,10 @@ class Slider:
             full = self._window.is_duration or last >= self._window.value
             stride = self._batch.value * (self._every if full else 1)
             if full:
-                span = self._span(last, self._due)
-                unchanged = last == mined and not (self._window.is_duration and len(span.transactions))
+                held_rows = self._window_rows(last, self._due)
+                unchanged = last == mined and not (self._window.is_duration and len(held_rows.transactions))
                 idle = idle + 1 if unchanged else 0
-                yield span
+                yield held_rows
             if not full or idle >= MOST_IDLE:  # go on to the first window that has the next row
                 waiting = self._merged().stamps[last - self._dropped :][:1] if last < self._arrived else self._latest
                 self._due += stride * max(0, math.ceil((self._seconds(waiting) - self._due) / stride) - 1)
@@ -150,7 +150,7 @@ class Slider:
         tick = (math.floor if side == "right" else math.ceil)(second * stamps.clock.per_unit)
         return self._dropped + int(np.searchsorted(self._ticks(stamps), max(tick, -(2**63)), side))
 
-    def _span(self, last: int, end: Fraction | None = None) -> Span:
+    def _window_rows(self, last: int, end: Fraction | None = None) -> WindowRows:
         held = self._merged()
         if self._window.is_duration:
             end = self._seconds(held.stamps[: last - self._dropped]) if end is None else end
@@ -158,7 +158,7 @@ class Slider:
         else:
             before = max(0, last - int(self._window.value))
         self._mined = last
-        return Span(held.part(before - self._dropped, last - self._dropped), before + 1, last)
+        return WindowRows(held.part(before - self._dropped, last - self._dropped), before + 1, last)
 
     def _forget(self) -> None:
         """Drop the rows that no later window can hold."""
@@ -178,7 +178,7 @@ class Slider:
                 return
 
 
-def _size(value: Any, option: str) -> thresholds.Amount:
+def _size(value: object, option: str) -> thresholds.Amount:
     size = thresholds.count(value, option, durations=True)
     if size.unit == "%":
         raise size.refuse("a stream has no end to take a share of; give a number of rows or a duration")

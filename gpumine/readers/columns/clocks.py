@@ -152,7 +152,7 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
         return found[0]
     if not any(cell for _, cell in source.first_cells()) and not source.in_memory:
         raise InputError(f"{source.label} has no rows")
-    if options.names_a_layout and not (source.in_memory or options.values):
+    if options.names_a_layout and not (source.in_memory or options.wants_values):
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
             f"or --time row to number the rows. Its columns are {listed(source.names)}"

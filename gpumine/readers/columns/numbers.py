@@ -83,7 +83,7 @@ def _distinct(column: pa.ChunkedArray, options: ReadOptions) -> tuple[pa.Array, 
     column = column.cast(pa.float32()) if pa.types.is_float16(column.type) else column
     coded = pc.dictionary_encode(column.combine_chunks())
     text = pc.replace_substring(pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string())), "\u2212", "-")
-    return coded.indices, pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing)), None, text)
+    return coded.indices, pc.if_else(pc.is_in(text, pa.array(NOT_AVAILABLE + options.missing_codes)), None, text)
 
 
 def _parsed(column: pa.ChunkedArray, decimal: str | None, options: ReadOptions) -> pa.Array:

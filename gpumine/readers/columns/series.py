@@ -14,7 +14,7 @@ class NumericColumns:
     def __init__(self, notes: list[str]) -> None:
         self._notes = notes
         self._numeric: set[str] = set()
-        self._first_word: dict[str, str] = {}  # the error that it becomes if the column has numbers too
+        self._first_word: dict[str, InputError] = {}  # the error that it becomes if the column has numbers too
 
     def among(self, table: Table, names: list[str]) -> list[str]:
         known = len(self._first_word)
@@ -29,17 +29,19 @@ class NumericColumns:
                 elif name not in first_word and (fault := _first_word(sheet, name, table)):
                     first_word[name] = fault
         if mixed := [name for name in first_word if name in numeric]:
-            raise InputError(first_word[mixed[0]])
+            raise first_word[mixed[0]]
         self._numeric, self._first_word = numeric, first_word
         if left_out := list(first_word)[known:]:
             self._notes.append(f"left out as not numeric: {listed(sorted(left_out))}")
         return [name for name in names if name not in first_word]
 
 
-def _first_word(sheet: Sheet, name: str, table: Table) -> str:
+def _first_word(sheet: Sheet, name: str, table: Table) -> InputError | None:
     (column,) = sheet.read([name])
     try:
         as_numbers(column, sheet.decimal, table.options)
     except NotANumber as fault:
-        return f"{sheet.where(fault.row)}: {quoted(column[fault.row])} in the column {name!r} {NOT_A_NUMBER}"
-    return ""
+        return InputError.of(
+            sheet.where(fault.row), f"{quoted(column[fault.row])} in the column {name!r} {NOT_A_NUMBER}"
+        )
+    return None

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from gpumine.data.names import canonical, canonical_names, item_name
 from gpumine.data.timestamps.parser import Where
-from gpumine.errors import InputError, OptionError, flag
+from gpumine.errors import InputError, Line, OptionError, Place, flag
 from gpumine.messages import closest, listed, quoted
 from gpumine.native.memory import reserve
 from gpumine.readers.columns.numbers import NotANumber, as_floats, as_numbers
@@ -70,8 +70,8 @@ class Sheet:
         return replace(self, data=self.data.select(list(self.types)).take(rows), where=lambda row: where(rows[row]))
 
 
-def on_line(label: str, first_line: int, row: int) -> str:
-    return f"{label}, line {first_line + row}"
+def on_line(label: str, first_line: int, row: int) -> Place:
+    return Line(label, first_line + row)
 
 
 class Source(ABC):
@@ -147,7 +147,7 @@ class Table:
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def where(self, row: int) -> str:
+    def where(self, row: int) -> Place:
         index = int(np.searchsorted(self._starts, row, "right")) - 1
         return self.sheets[index].where(row - int(self._starts[index]))
 
@@ -172,7 +172,7 @@ class Table:
             return encode(self.column(name), self.options)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             kind = self.sheets[0].types.get(name)
-            raise InputError(f"{self.where(0)}: the column {name!r} holds {kind}, not names") from None
+            raise InputError.of(self.where(0), f"the column {name!r} holds {kind}, not names") from None
 
     def numbers(self, names: list[str]) -> Iterator[np.ndarray]:
         """Give each of some columns as floats, with NaN for missing cells. Only a few are held at a time."""
@@ -192,7 +192,7 @@ class Table:
             return as_numbers(column, sheet.decimal, self.options)
         except NotANumber as fault:
             cell = quoted(column[fault.row])
-            raise InputError(f"{sheet.where(fault.row)}: {cell} in the column {name!r} {fault}") from None
+            raise InputError.of(sheet.where(fault.row), f"{cell} in the column {name!r} {fault}") from None
 
 
 def encode(column: pa.Array | pa.ChunkedArray, options: ReadOptions) -> tuple[np.ndarray, pa.Array]:

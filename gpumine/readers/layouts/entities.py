@@ -112,7 +112,7 @@ def transaction_codes(table: Table, columns: list[str]) -> np.ndarray:
     parts = [table.labels(name)[0] for name in columns]
     for name, codes in zip(columns, parts, strict=True):
         if codes.min() < 0:
-            raise InputError(f"{table.where(int(codes.argmin()))}: the {name!r} cell is empty")
+            raise InputError.of(table.where(int(codes.argmin())), f"the {name!r} cell is empty")
     return parts[0] if len(parts) == 1 else _as_they_appear(reduce(_paired, parts))
 
 

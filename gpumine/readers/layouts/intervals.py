@@ -57,7 +57,7 @@ def _times(table: Table, options: ReadOptions) -> tuple[Stamps, Stamps]:
     if (backwards := both.ticks[rows:] < both.ticks[:rows]).any():
         row = int(backwards.argmax())
         start, end = quoted(first[row]), quoted(second[row])
-        raise InputError(f"{table.where(row)}: the interval ends at {end}, before it starts at {start}")
+        raise InputError.of(table.where(row), f"the interval ends at {end}, before it starts at {start}")
     return both[:rows], both[rows:]
 
 

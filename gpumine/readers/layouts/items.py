@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.readers.columns.table import Table, encode
 
 _LIST = r"(?s)^(\[.*\]|\{.*\}|(frozen)?set\(.*\)|\(['\"].*\))$"
@@ -20,7 +20,7 @@ def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
-def item_cells(table: Table, name: str, split: bool = False) -> Cells:
+def item_cells(table: Table, name: str, split: bool = False) -> ItemLists:
     """Take a column of single items or of lists. With `split`, any text is a list, as in PAMI's frames."""
     if any(is_list(sheet.types.get(name, pa.null())) for sheet in table.sheets):
         return _list_cells(table.column(name), table)
@@ -31,13 +31,13 @@ def item_cells(table: Table, name: str, split: bool = False) -> Cells:
         mark = next((mark for mark in "\t;," if pc.any(pc.match_substring(names, mark)).as_py()), " ")
         lists = pc.split_pattern(names, mark)
     else:
-        return Cells(range(len(table) + 1), codes, names)
+        return ItemLists(range(len(table) + 1), codes, names)
     return _list_cells(lists.take(pa.array(codes, mask=codes < 0)), table)
 
 
-def _list_cells(lists: pa.Array | pa.ChunkedArray, table: Table) -> Cells:
+def _list_cells(lists: pa.Array | pa.ChunkedArray, table: Table) -> ItemLists:
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
-    return Cells(np.concatenate([[0], np.cumsum(lengths)]), *encode(pc.list_flatten(lists), table.options))
+    return ItemLists(np.concatenate([[0], np.cumsum(lengths)]), *encode(pc.list_flatten(lists), table.options))
 
 
 def _spell_lists(names: pa.Array) -> bool:
@@ -59,11 +59,11 @@ def _unquoted(member: str) -> str:
     return member
 
 
-def record_cells(table: Table, columns: list[str]) -> Cells:
+def record_cells(table: Table, columns: list[str]) -> ItemLists:
     codes, names, first = np.empty((len(columns), len(table)), np.int32), [], 0
     for index, column in enumerate(columns):
         found, values = table.labels(column)
         codes[index] = np.where(found < 0, -1, found + first)
         names.append(pc.binary_join_element_wise(column, values, "="))
         first += len(values)
-    return Cells(range(0, codes.size + 1, len(codes)), codes.T.ravel(), pa.concat_arrays(names))
+    return ItemLists(range(0, codes.size + 1, len(codes)), codes.T.ravel(), pa.concat_arrays(names))

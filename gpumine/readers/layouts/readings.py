@@ -1,6 +1,6 @@
 """From numeric readings to items: past a threshold, or in a quantile bin."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import starmap
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps
 from gpumine.data.database import Database, assemble
 from gpumine.data.matrices import true_cells
@@ -17,7 +17,7 @@ from gpumine.errors import OptionError, flag
 from gpumine.messages import listed
 from gpumine.native.memory import empty, reserve
 from gpumine.readers.columns.table import Table, tidy_names
-from gpumine.readers.options import Cutoff, ReadOptions, cutoff
+from gpumine.readers.options import Cutoffs, Limit, ReadOptions
 from gpumine.runtime.scheduler import stable_order
 
 _LEVELS = {
@@ -35,7 +35,7 @@ class WideReadings:
         self._table, self.names = table, names
         self._order = _time_order(stamps.ticks)
         stamps = stamps[self._order]
-        self._starts = _run_starts(stamps.ticks) if table.options.resample else None
+        self._starts = _run_starts(stamps.ticks) if table.options.step else None
         self.stamps = stamps if self._starts is None else stamps[self._starts]
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -50,12 +50,12 @@ class WideReadings:
                 gaps.append(gaps_of_series(series, values))
                 yield series, values
 
-        if options.bins:
+        if options.levels:
             reserve(4 * rows * width)
-            bins, codes = _Bins(self.names, options.bins), empty(rows * width, np.int32)
+            bins, codes = _Bins(self.names, options.levels), empty(rows * width, np.int32)
             for series, values in each_series():
                 codes[series::width] = bins.codes(series, values)
-            cells, levels = Cells(range(0, len(codes) + 1, width), codes, bins.names), bins.ranges
+            cells, levels = ItemLists(range(0, len(codes) + 1, width), codes, bins.names), bins.ranges
         else:
             passed = starmap(_Thresholds(options, self.names).passed, each_series())
             cells, levels = true_cells(passed, rows, self.names), {}
@@ -75,7 +75,7 @@ class LongReadings:
     @classmethod
     def of(cls, table: Table, item: str, value: str, stamps: Stamps) -> "LongReadings":
         (series, names), (values,) = table.labels(item), table.numbers([value])
-        if not table.options.resample:
+        if not table.options.step:
             order = _time_order(stamps.ticks)
             return cls(stamps[order], series[order], values[order], names.to_pylist())
         keys = np.unique(stamps.ticks, return_inverse=True)[1] * (len(names) + 1) + series + 1
@@ -91,15 +91,15 @@ class LongReadings:
     def database(self, options: ReadOptions) -> tuple[Database, int]:
         """Also gives the number of readings that repeat an earlier one's series and time."""
         names, levels = pa.array(self.names, pa.string()), {}
-        if options.bins:
-            bins, codes = _Bins(self.names, options.bins), np.full(len(self.values), -1, np.int32)
+        if options.levels:
+            bins, codes = _Bins(self.names, options.levels), np.full(len(self.values), -1, np.int32)
             for series, rows in enumerate(self.by_series()):
                 codes[rows] = bins.codes(series, self.values[rows])
             names, levels = bins.names, bins.ranges
         else:
             codes = self.series | self._passed(options).view(np.int8) - 1  # -1 where it fails
         database = replace(
-            assemble(self.stamps, Cells(range(len(codes) + 1), codes, names), self.stamps.ticks), levels=levels
+            assemble(self.stamps, ItemLists(range(len(codes) + 1), codes, names), self.stamps.ticks), levels=levels
         )
         gaps, repeats = gaps_of_long(self.stamps.ticks, self.series, self.values, len(self.names))
         return _with_missing(database, names, options, gaps), repeats
@@ -115,7 +115,7 @@ class LongReadings:
 
 
 def _with_missing(database: Database, names: pa.Array, options: ReadOptions, gaps: np.ndarray) -> Database:
-    series_of = np.asarray(pc.index_in(database.names, names)) // (options.bins or 1)
+    series_of = np.asarray(pc.index_in(database.names, names)) // (options.levels or 1)
     return replace(database, missing=Missing(series_of, gaps))
 
 
@@ -142,8 +142,8 @@ class _Thresholds:
     """`above` and `below` for each series. They are `alike` if one number serves all."""
 
     def __init__(self, options: ReadOptions, names: list[str]) -> None:
-        given = (("above", options.above, np.greater), ("below", options.below, np.less))
-        self._tests = [(test, _cutoffs(value, option, names)) for option, value, test in given if value is not None]
+        tests = {"above": np.greater, "below": np.less}
+        self._tests = [(tests[option], _limits(given, option, names)) for option, given in options.cutoffs.items()]
         self.alike = not options.has_percentiles and all(len(set(cutoffs)) == 1 for _, cutoffs in self._tests)
 
     def passed(self, series: int, values: np.ndarray) -> np.ndarray:
@@ -154,17 +154,17 @@ class _Thresholds:
         return passes[0] if len(passes) == 1 else passes[0] & passes[1]
 
 
-def _cutoffs(given: Cutoff, option: str, names: list[str]) -> list[tuple[float, bool]]:
-    if isinstance(given, Mapping):
+def _limits(given: Cutoffs, option: str, names: list[str]) -> list[Limit]:
+    if isinstance(given, dict):
         by_name = {name.casefold(): value for name, value in zip(tidy_names(given), given.values(), strict=True)}
         if lacking := [name for name in names if name.casefold() not in by_name]:
             raise OptionError(f"{flag(option)} has no threshold for {listed(lacking)}; add one, or exclude them")
-        return [cutoff(by_name[name.casefold()], option) for name in names]
+        return [by_name[name.casefold()] for name in names]
     if not isinstance(given, list):
-        return [cutoff(given, option)] * len(names)
+        return [given] * len(names)
     if len(given) != len(names):
         raise OptionError(f"{flag(option)} has {len(given)} thresholds for the columns {listed(names)}")
-    return [cutoff(value, option) for value in given]
+    return given
 
 
 class _Bins:

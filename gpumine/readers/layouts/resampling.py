@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps
 from gpumine.data.database import Database, assemble
 from gpumine.data.steps import Steps, steps_of
@@ -16,7 +16,7 @@ class Resampler:
         self._size = size
         self._steps: Steps | None = None
 
-    def pooled(self, stamps: Stamps, cells: Cells, notes: list[str]) -> Database:
+    def pooled(self, stamps: Stamps, cells: ItemLists, notes: list[str]) -> Database:
         """Make one transaction of the rows in each step."""
         coarse = self.apply(stamps)
         return replace(assemble(coarse, cells, None if self._size is None else coarse.ticks), notes=notes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps, numbered
 from gpumine.data.database import Database, assemble
 from gpumine.data.matrices import check_yes_or_no, true_cells
@@ -38,7 +38,7 @@ class TableReader:
         notes += filter(None, [first.note])
         self.columns, self._numeric = Selection(first, options, notes), NumericColumns(notes)
         self._parser: TimeParser | None = None
-        self._resampler = Resampler(options.resample)
+        self._resampler = Resampler(options.step)
         self._settled = False
 
     def stamps(self, table: Table, rows_before: int = 0) -> Stamps:
@@ -54,7 +54,7 @@ class TableReader:
 
     def groups(self, table: Table, stamps: Stamps) -> np.ndarray | None:
         """Give the rows of one transaction the same number; None if each row is one."""
-        if self._options.resample:
+        if self._options.step:
             return self._resampler.apply(stamps).ticks
         if self.columns.transaction:
             return transaction_codes(table, self.columns.transaction)
@@ -63,7 +63,7 @@ class TableReader:
     def database(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
         if "value" in self.columns.role:
             database, repeats = self.long_readings(table, stamps).database(self._options)
-            if repeats or self._options.resample:
+            if repeats or self._options.step:
                 self.refuse_stacked(table, stamps)
         elif self._options.has_readings:
             database = self.wide_readings(table, stamps).database(self._options)
@@ -77,7 +77,7 @@ class TableReader:
         role, grid = self.columns.role, None
         if "lat" in role:
             latitudes, longitudes = table.numbers([role["lat"], role["lon"]])
-            cells, grid = grid_cells(latitudes, longitudes, self._options.grid, table.where)
+            cells, grid = grid_cells(latitudes, longitudes, self._options.grid_size, table.where)
         elif "item" in role:
             cells = item_cells(table, role["item"])
         else:
@@ -107,7 +107,7 @@ class TableReader:
             series, _ = table.labels(self.columns.role["item"])
             slots = series.astype(np.int64) * len(table) + np.unique(slots, return_inverse=True)[1]
         refuse_stacked(table, slots, self.columns.labels, self.columns.excluded, value)
-        if not (self._options.resample or self.columns.excluded or (slots[1:] > slots[:-1]).all()):
+        if not (self._options.step or self.columns.excluded or (slots[1:] > slots[:-1]).all()):
             refuse_overlapping_files(table, slots)
 
     def _note_spread(self, stamps: Stamps, groups: np.ndarray) -> None:
@@ -117,7 +117,7 @@ class TableReader:
                 f"rows of one {name} lie up to {stamps.clock.gap(spread)} apart, and count at the earliest"
             )
 
-    def _ready_made(self, table: Table) -> Cells:
+    def _ready_made(self, table: Table) -> ItemLists:
         """Take a frame whose cells are lists of items, or yes and no; or a Series of events."""
         names, kinds = self.columns.series, table.sheets[0].types
         baskets = [name for name in names if is_list(kinds.get(name, pa.null())) or name.casefold() == "transactions"]

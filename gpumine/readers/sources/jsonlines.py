@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.json
 
-from gpumine.errors import InputError
+from gpumine.errors import InputError, Line
 from gpumine.readers.columns.table import on_line
 from gpumine.readers.sources.frames import ARROW_FAULTS, Frame
 from gpumine.readers.text.lines import Block, cut_before
@@ -62,7 +62,7 @@ def _line_by_line(block: Block) -> Iterator[Frame]:
         if not isinstance(row, dict):
             if parts := cut_before(block, line):
                 yield from json_frames(parts[0])
-            raise InputError(f"{block.label}, line {line}: this isn't a JSON object, as JSON Lines has on each line")
+            raise InputError.of(Line(block.label, line), "this isn't a JSON object, as JSON Lines has on each line")
         rows.append((line, row))
     try:
         data = _flat(pa.Table.from_struct_array(pa.array([row for _, row in rows])))

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps, numbered
 from gpumine.data.names import canonical, is_missing, item_name
 from gpumine.data.timestamps.parser import TimeParser, Where, stamps_of
-from gpumine.errors import InputError
+from gpumine.errors import InputError, Place
 from gpumine.messages import quoted
 from gpumine.readers.options import ReadOptions
 
 
 def python_rows(
     rows: list[Any], options: ReadOptions, parser: TimeParser, before: int = 0
-) -> tuple[Stamps, Cells, Where]:
+) -> tuple[Stamps, ItemLists, Where]:
     """Take (time, items) pairs or, where rows are numbered, collections of items."""
 
-    def where(row: int) -> str:
+    def where(row: int) -> Place:
         return f"row {before + row + 1}"
 
     if options.numbered:
@@ -34,11 +34,11 @@ def python_rows(
     return stamps, cells._replace(names=options.without_missing(cells.names)), where
 
 
-def _name_of(item: Any) -> str | None:
+def _name_of(item: object) -> str | None:
     return None if is_missing(item) else item_name(item)
 
 
-def cells_of(rows: Sequence[Any], where: Where) -> Cells:
+def cells_of(rows: Sequence[Any], where: Where) -> ItemLists:
     """Take a collection of items for each row. None and NaN are no item."""
     rows = [row if type(row) in (list, tuple, set) else _as_items(row, where, at) for at, row in enumerate(rows)]
     flat = list(chain.from_iterable(rows))
@@ -50,15 +50,15 @@ def cells_of(rows: Sequence[Any], where: Where) -> Cells:
         [canonical(item) if type(item) is str and item else _name_of(item) for item in distinct], pa.string()
     )
     codes = np.fromiter(map(distinct.__getitem__, flat), np.int32, len(flat))
-    return Cells(np.cumsum([0, *map(len, rows)]), codes, names)
+    return ItemLists(np.cumsum([0, *map(len, rows)]), codes, names)
 
 
-def _as_items(row: Any, where: Where, at: int) -> list[Any]:
+def _as_items(row: object, where: Where, at: int) -> list[Any]:
     if isinstance(row, str | bytes) and len(row) > 1:
-        raise InputError(f"{where(at)}: {quoted(row)} could be one item or one for each letter; give a list of items")
+        raise InputError.of(where(at), f"{quoted(row)} could be one item or one for each letter; give a list of items")
     if isinstance(row, Mapping):
         if not set(row.values()) <= {0, 1}:
-            raise InputError(f"{where(at)}: {quoted(row)} holds quantities; give a list of the items that are present")
+            raise InputError.of(where(at), f"{quoted(row)} holds quantities; give a list of the items that are present")
         return [item for item, present in row.items() if present]
     return list(row) if np.iterable(row) else [row]
 
@@ -67,11 +67,12 @@ def _split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[An
     for at, pair in enumerate(pairs):
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             hint = 'for lists of items with no times, use gpumine.read(data, time="row")'
-            raise InputError(f"{where(at)}: expected a (time, items) pair, not {quoted(pair)}; {hint}")
+            raise InputError.of(where(at), f"expected a (time, items) pair, not {quoted(pair)}; {hint}")
     times, items = [time for time, _ in pairs], [items for _, items in pairs]
     if all(isinstance(each, Number) or (isinstance(each, str) and each.isdecimal()) for each in chain(items, times)):
-        raise InputError(
-            f"{where(0)}: {quoted(pairs[0])} could be a time and an item, or two items; put each row's items in a "
-            'list of their own, or use gpumine.read(data, time="row")'
+        raise InputError.of(
+            where(0),
+            f"{quoted(pairs[0])} could be a time and an item, or two items; put each row's items in a "
+            'list of their own, or use gpumine.read(data, time="row")',
         )
     return times, items

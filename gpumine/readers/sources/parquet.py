@@ -14,6 +14,7 @@ from gpumine.native.memory import reserve
 from gpumine.readers.sources.frames import ARROW_FAULTS, Frame, computable
 from gpumine.readers.sources.stored import Stored
 
+_SPARE_BYTES = 1 << 26
 _CELL_BYTES = 12  # while it is decoded
 _FEW_COLUMNS = 8  # which are read at once
 _NANOSECOND_RANGE = 9 * 10**15  # microseconds either side of 1970
@@ -103,6 +104,5 @@ def _faults(label: str) -> Iterator[None]:
     try:
         yield
     except (*ARROW_FAULTS, OSError, KeyError) as error:
-        if "bad_alloc" in str(error):  # Parquet's decoder passes this on as an I/O error
-            raise MemoryError from None
+        reserve(_SPARE_BYTES)  # Parquet's decoder passes a lack of memory on as an I/O error
         raise InputError(f"can't read {label} as Parquet: {error}") from None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import numbered
 from gpumine.data.database import Database, assemble
 from gpumine.data.names import item_name
@@ -49,7 +49,7 @@ def read_symbols(symbols: Any) -> Database:
         letters = symbols.dtype == "U1"
         coded = pa.array(symbols.view(np.int32) if letters else symbols).dictionary_encode()
         names = pa.array([item_name(chr(each) if letters else each) or " " for each in coded.dictionary.to_pylist()])
-        cells = Cells(np.arange(len(symbols) + 1), np.asarray(coded.indices), names)
+        cells = ItemLists(np.arange(len(symbols) + 1), np.asarray(coded.indices), names)
     else:
         cells = cells_of([[each] if isinstance(each, str) else each for each in symbols], "step {}".format)
     return assemble(numbered(len(symbols)), cells)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpumine.data.assembly import Cells, stacked
+from gpumine.data.assembly import ItemLists, stacked
 from gpumine.data.clock import Stamps, joined
 from gpumine.data.database import Database, assemble, cells_in
 from gpumine.data.timestamps.parser import TimeParser, Where
@@ -29,7 +29,7 @@ class Assembler:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options, self.notes = options, list[str]()
-        self._baskets, self._resampler = BasketReader(options, self.notes), Resampler(options.resample)
+        self._baskets, self._resampler = BasketReader(options, self.notes), Resampler(options.step)
         self._times = TimeParser(options.date_format)
         self._tables: TableReader | None = None
         self._text: DelimitedFile | None = None
@@ -71,7 +71,7 @@ class Assembler:
         stamps = self._tables.stamps(table, self._count)
         keys = self._tables.groups(table, stamps)
         runs = None if keys is None else np.concatenate([[0], np.cumsum(keys[1:] != keys[:-1])])
-        if runs is not None and self._options.numbered and not self._options.resample:
+        if runs is not None and self._options.numbered and not self._options.step:
             stamps = Stamps(runs + self._count + 1)
         else:
             self._check_order(stamps[len(held) :], lambda row: table.where(row + len(held)))
@@ -81,16 +81,16 @@ class Assembler:
             return Arrival(rows, self.latest)
         done = int(np.searchsorted(runs, runs[-1]))
         self._held_rows = table.part(done, len(table))
-        self._count += done if self._options.resample else len(rows) - 1
+        self._count += done if self._options.step else len(rows) - 1
         return self._hold_last(rows)
 
     def finish(self) -> list[Arrival]:
         return [Arrival(self._held, self._held.stamps)] if self._held else []
 
-    def _basket_rows(self, stamps: Stamps, cells: Cells, where: Where) -> Arrival:
+    def _basket_rows(self, stamps: Stamps, cells: ItemLists, where: Where) -> Arrival:
         self._check_order(stamps, where)
         self.latest = stamps[-1:]
-        if not self._options.resample:
+        if not self._options.step:
             return Arrival(assemble(stamps, cells), self.latest)
         if self._held:
             stamps, cells = joined([self._held.stamps, stamps]), stacked([cells_in(self._held), cells])
@@ -104,9 +104,9 @@ class Assembler:
         try:
             both = stamps if self.latest is None else joined([self.latest, stamps])
         except InputError as error:
-            raise InputError(f"{where(0)}: {error}") from None
+            raise InputError.of(where(0), f"{error}") from None
         if (back := both.ticks[1:] < both.ticks[:-1]).any():
             row = int(back.argmax()) + 1
             now, before = both.label(row), both.label(row - 1)
             place = where(row - len(both) + len(stamps))
-            raise InputError(f"{place}: the time goes back from {before} to {now}; a stream must be in time order")
+            raise InputError.of(place, f"the time goes back from {before} to {now}; a stream must be in time order")

@@ -1,6 +1,5 @@
 """Reading a stream a block at a time, and never waiting for more than the next window needs."""
 
-import re
 from collections.abc import Callable, Iterator, Sized
 from dataclasses import replace
 from datetime import datetime
@@ -8,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, Protocol, cast
 
 from gpumine.data.database import Database
-from gpumine.errors import AmbiguousInput, GpumineError, InputError, OptionError
+from gpumine.errors import AmbiguousInput, GpumineError, InputError, Line, OptionError
 from gpumine.readers.columns.table import Table
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.sources.opening import is_matrix, label_of_all, parts_of, python_rows_in, sources_in
@@ -120,8 +119,8 @@ class Feed:
             try:
                 return self._assembler.lines(self._assembler.begin(block)), rest, fault
             except GpumineError as error:
-                named = re.match(re.escape(block.label) + r", line (\d+)", str(error))
-                parts = cut_before(block, int(named[1])) if named else None
+                at = error.at if isinstance(error, InputError) else None
+                parts = cut_before(block, at.number) if isinstance(at, Line) else None
                 fault = error if parts or not fault else fault
                 if parts is None:
                     return None, [], fault

@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.data.assembly import Cells, stacked
+from gpumine.data.assembly import ItemLists, stacked
 from gpumine.data.clock import Stamps, numbered
 from gpumine.data.names import canonical, canonical_names
 from gpumine.data.timestamps.parser import TimeParser, Where
 from gpumine.data.timestamps.ticks import NUMBER
-from gpumine.errors import AmbiguousInput, InputError, OptionError
+from gpumine.errors import AmbiguousInput, InputError, Line, OptionError, Place
 from gpumine.messages import counted, listed, quoted
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.text.fields import LineShape, check_separator, find_separator, line_shape
@@ -31,7 +31,7 @@ _PADDING = pa.array(["NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null", "None"])
 
 class Baskets(NamedTuple):
     stamps: Stamps
-    cells: Cells
+    cells: ItemLists
     where: Where
 
 
@@ -61,8 +61,8 @@ class BasketReader:
         assert self._shape is not None
         lines = np.concatenate([part.lines for part in parts])
 
-        def where(row: int) -> str:
-            return f"{labels[int(np.searchsorted(ends, row, 'right'))]}, line {lines[row]}"
+        def where(row: int) -> Place:
+            return Line(labels[int(np.searchsorted(ends, row, "right"))], int(lines[row]))
 
         cells = stacked([part.cells for part in parts])
         if self._options.numbered or not self._shape.stamp_fields:
@@ -114,8 +114,8 @@ class BasketReader:
             self._aliases[code] = name if uses[name] == 1 else f"{name} ({code})"
 
     def _separator(self, block: Block) -> str:
-        if self._options.separator:
-            return str(self._options.separator)
+        if self._options.delimiter:
+            return str(self._options.delimiter)
         if block.label in self._separators:
             check_separator(block, self._separators[block.label])
         elif separator := "\t" if block.spreadsheet else find_separator(block):
@@ -175,7 +175,7 @@ def _refuse_header_of_words(baskets: Baskets, rectangular: bool) -> None:
         return
     counts = np.bincount(codes)
     if (counts[first] == 1).all() and (headings or (counts[codes[len(first) :]] > 1).mean() > 0.75):
-        line = where(0).rpartition(" ")[2]
+        line = cast(Line, where(0)).number
         raise InputError(
             f"{where(0)} looks like a header ({listed(names.take(first).to_pylist(), 4)}); give --records or "
             f"--item for a table, --header {line} to skip it above baskets, or --header none if it is a basket"

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpumine.errors import InputError
+from gpumine.errors import InputError, Line, Place
 from gpumine.readers.columns.numbers import NOT_AVAILABLE
 from gpumine.readers.columns.table import Sheet, Source, on_line
 from gpumine.readers.options import ReadOptions
@@ -72,7 +72,7 @@ class DelimitedFile(Source):
         rows = rows_of(block.lines(), self.label, block.first_line, self._dialect.separator)
         return (row for row in rows if len(row.cells) == len(self.names))
 
-    def _where(self, block: Block, row: int) -> str:
+    def _where(self, block: Block, row: int) -> Place:
         found = next(islice(self._whole_rows(block), row, None), None)
         return on_line(self.label, found.last_line if found else block.first_line, 0)
 
@@ -108,7 +108,7 @@ class DelimitedFile(Source):
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=kinds,
-                null_values=NOT_AVAILABLE + self._options.missing,
+                null_values=NOT_AVAILABLE + self._options.missing_codes,
                 decimal_point=self._dialect.decimal or ".",
                 include_columns=wanted,
             ),
@@ -117,9 +117,10 @@ class DelimitedFile(Source):
     def _check_rows(self, block: Block) -> None:
         for row in rows_of(block.lines(), self.label, block.first_line, self._dialect.separator, strict=True):
             if any(row.cells) and len(row.cells) != len(self.names):
-                raise InputError(
-                    f"{self.label}, line {row.last_line}: there are {len(row.cells)} fields, but the header has "
-                    f"{len(self.names)}; mend the line, or see --header and --separator"
+                raise InputError.of(
+                    Line(self.label, row.last_line),
+                    f"there are {len(row.cells)} fields, but the header has "
+                    f"{len(self.names)}; mend the line, or see --header and --separator",
                 )
 
 

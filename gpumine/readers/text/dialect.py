@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumine.data.timestamps.parser import could_be_timestamp
-from gpumine.errors import AmbiguousInput, InputError
+from gpumine.errors import AmbiguousInput, InputError, Line
 from gpumine.readers.columns.numbers import NOT_AVAILABLE, decimal_mark, only_with
 from gpumine.readers.columns.table import SAMPLE_ROWS, tidy_names
 from gpumine.readers.options import ReadOptions
@@ -35,7 +35,7 @@ class Dialect:
 def settle(block: Block, options: ReadOptions, names: Sequence[str] | None = None) -> Dialect:
     """Settle a dialect on a file's first lines. With `names`, it needs no header, and its columns get those."""
     first_line, lines = _sample_lines(from_line(block, options.header_lines[0]) if options.header_lines else block)
-    separator = options.separator or _separator(lines, options)
+    separator = options.delimiter or _separator(lines, options)
     rows = [row for row in rows_of(lines, block.label, first_line, separator) if any(row.cells)]
     if not rows:
         raise InputError(f"{block.label} is empty" + (f" from line {first_line} on" if options.header_lines else ""))
@@ -69,9 +69,9 @@ def with_decimal(dialect: Dialect, block: Block) -> Dialect:
         return dialect
     # Semicolons suggest a decimal comma. So 1,250 is a little over one, and 1.250 could be either.
     if doubtful := b"." in block.data and re.search(rb"(?m)(?:^|;)(-?[1-9]\d{0,2}\.\d{3})(?:[;\r]|$)", block.data):
-        raise AmbiguousInput(
-            f"{block.where(doubtful.start(1))}: {doubtful[1].decode()} could have a decimal point or a thousands "
-            "point; give --decimal . or --decimal ,"
+        raise AmbiguousInput.of(
+            block.where(doubtful.start(1)),
+            f"{doubtful[1].decode()} could have a decimal point or a thousands point; give --decimal . or --decimal ,",
         )
     return replace(dialect, decimal=",") if _has_field(block, ";", r"-?\d+,\d+") else dialect
 
@@ -89,7 +89,7 @@ def rows_of(lines: Iterable[str], label: str, first_line: int, separator: str, s
             yield Row(first_line + done, first_line + reader.line_num - 1, [cell.strip() for cell in cells])
             done = reader.line_num
     except csv.Error as error:
-        raise InputError(f"{label}, line {first_line + done}: {error}; is a quote left open?") from None
+        raise InputError.of(Line(label, first_line + done), f"{error}; is a quote left open?") from None
 
 
 def _sample_lines(block: Block) -> tuple[int, list[str]]:
@@ -154,5 +154,5 @@ def _header(label: str, rows: list[Row], options: ReadOptions, names: Sequence[s
         return Row(0, 0, [*names, *[""] * width][:width]), first.line
     if options.headerless:
         return Row(0, 0, [str(column + 1) for column in range(width)]), rows[0].line
-    header, last = HeaderSearch(label, rows, {*NOT_AVAILABLE, *options.missing}).find(_named_columns(options))
+    header, last = HeaderSearch(label, rows, {*NOT_AVAILABLE, *options.missing_codes}).find(_named_columns(options))
     return header, last.last_line + 1

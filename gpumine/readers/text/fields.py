@@ -76,7 +76,7 @@ def _lines_with_marks(block: Block) -> list[str]:
 def line_shape(block: Block, separator: str, options: ReadOptions) -> LineShape:
     """Say what the fields are, or refuse lines that aren't baskets. `--separator` says that they are."""
     lines, time = _sample(block), options.time
-    if not options.separator:
+    if not options.delimiter:
         _refuse_foreign(block, lines)
     if sum(line.count("|") == 1 and is_timestamp(line.rpartition("|")[2].strip()) for line in lines) * 2 > len(lines):
         return LineShape(STAMP_LAST, False, False)
@@ -86,7 +86,7 @@ def line_shape(block: Block, separator: str, options: ReadOptions) -> LineShape:
     if headed or (time is not None and str(time).lower() not in ("row", "first")):
         raise _as_table(block, lines[0], options)
     stamp_fields = 0 if options.numbered else _stamp_fields(rows, separator, options)
-    if not options.separator:
+    if not options.delimiter:
         _refuse_other_text(block, [row[stamp_fields:] for row in rows])
         if rectangular and len(rows) > 2:
             _refuse_table(block, rows, stamp_fields, time)
@@ -111,7 +111,7 @@ def _stamp_fields(rows: list[list[str]], separator: str, options: ReadOptions) -
 
 
 def _as_table(block: Block, first_line: str, options: ReadOptions) -> Exception:
-    table = DelimitedFile(block, ReadOptions(separator=options.separator, header=options.header))
+    table = DelimitedFile(block, ReadOptions(separator=options.delimiter, header=options.header))
     if len(table.names) > 1:
         return unnamed_layout(table)
     if options.time is None or options.numbered:
@@ -163,7 +163,7 @@ def _refuse_other_text(block: Block, rows: list[list[str]]) -> None:
         )
 
 
-def _refuse_table(block: Block, rows: list[list[str]], stamp_fields: int, time: str | None) -> None:
+def _refuse_table(block: Block, rows: list[list[str]], stamp_fields: int, time: object) -> None:
     """Refuse lines of equal length that are more likely a table with no header than baskets."""
     columns = list(zip(*rows, strict=True))[:8]
     stamped = [all(map(could_be_timestamp, column)) for column in columns]

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from gpumine.errors import InputError, LimitError
+from gpumine.errors import InputError, LimitError, Line, Place
 from gpumine.native.memory import reserve
 
 BLOCK_BYTES = 1 << 20  # of a stream
@@ -37,10 +37,10 @@ class Block:
     def lines(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
 
-    def where(self, offset: int) -> str:
+    def where(self, offset: int) -> Place:
         """Name the line of a byte."""
         line = self.first_line + self.data.count(b"\n", 0, offset)
-        return f"{self.label}, line {line}"
+        return Line(self.label, line)
 
 
 def occurrences(data: bytes, character: str) -> int:
@@ -67,11 +67,12 @@ def line_blocks(file: io.BufferedReader, label: str, encoding: str | None, live:
                 reserve(_PARSING_COST * end)
                 yield block
             if len(rest) > LONGEST_LINE:
-                raise LimitError(f"{label}, line {line}: a line can have at most {LONGEST_LINE >> 20} MiB")
+                raise LimitError(f"{Line(label, line)}: a line can have at most {LONGEST_LINE >> 20} MiB")
     except UnicodeError:
-        raise InputError(
-            f"{Block(label, rest, line).where(len(rest))}: this isn't {encoding or 'UTF-8'} text; give its --encoding, "
-            "such as cp1252 (from Windows in western Europe and America) or utf-16"
+        raise InputError.of(
+            Block(label, rest, line).where(len(rest)),
+            f"this isn't {encoding or 'UTF-8'} text; give its --encoding, "
+            "such as cp1252 (from Windows in western Europe and America) or utf-16",
         ) from None
     if rest:
         yield Block(label, rest, line)

@@ -3,13 +3,13 @@
 Arrow can split and dictionary-encode too, but at several times the cost of mining the result.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumine.data.assembly import Cells
+from gpumine.data.assembly import ItemLists
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import empty
 from gpumine.native.simd import load_word, shift_right, trailing_zeros
@@ -25,7 +25,7 @@ class Tokens(NamedTuple):
 
     lines: np.ndarray  # counted from 0
     stamps: pa.Array
-    cells: Cells
+    cells: ItemLists
 
 
 def tokenize(data: bytes, separator: str, stamp_fields: int) -> Tokens:
@@ -45,7 +45,9 @@ def tokenize(data: bytes, separator: str, stamp_fields: int) -> Tokens:
         if rows >= 0:
             break
         slots *= 32 if slots < 1 << 22 else 4
-    cells = Cells(offsets[: rows + 1], codes[: offsets[rows]], _strings(names, name_ends[: distinct + 1], separator))
+    cells = ItemLists(
+        offsets[: rows + 1], codes[: offsets[rows]], _strings(names, name_ends[: distinct + 1], separator)
+    )
     return Tokens(lines[:rows], _strings(stamps, stamp_ends[: rows + 1], separator), cells)
 
 
@@ -59,7 +61,7 @@ def _strings(data: np.ndarray, ends: np.ndarray, separator: str) -> pa.Array:
 
 
 @helper
-def _find(text: Any, at: int, separator: int) -> int:
+def _find(text: np.ndarray, at: int, separator: int) -> int:
     """Find the next separator or newline, eight bytes at a time."""
     while True:
         word = load_word(text, at)
@@ -71,7 +73,7 @@ def _find(text: Any, at: int, separator: int) -> int:
 
 
 @helper
-def _field_end(text: Any, start: int, separator: int) -> int:
+def _field_end(text: np.ndarray, start: int, separator: int) -> int:
     if text[start] == _QUOTE and separator != _SPACE:
         at = start + 1
         while text[at] != _NEWLINE and (text[at] != _QUOTE or text[at + 1] == _QUOTE):
@@ -82,7 +84,15 @@ def _field_end(text: Any, start: int, separator: int) -> int:
 
 
 @helper
-def _intern(text: Any, start: int, length: int, table: Any, names: Any, name_ends: Any, distinct: int) -> int:
+def _intern(
+    text: np.ndarray,
+    start: int,
+    length: int,
+    table: np.ndarray,
+    names: np.ndarray,
+    name_ends: np.ndarray,
+    distinct: int,
+) -> int:
     """Give a word's number, which is `distinct` if it is new. Words of up to 7 bytes are their own key."""
     key = 0
     for at in range(0, length, 8):
@@ -111,7 +121,7 @@ def _intern(text: Any, start: int, length: int, table: Any, names: Any, name_end
 
 
 @kernel
-def _tokenize(arrays: Any, separator: int, stamp_fields: int) -> tuple[int, int]:
+def _tokenize(arrays: tuple[np.ndarray, ...], separator: int, stamp_fields: int) -> tuple[int, int]:
     """Give the number of rows and of distinct words; -1 rows if the table is too small."""
     text, lines, offsets, codes, stamps, stamp_ends, names, name_ends, table = spans(arrays)
     at = line = rows = used = distinct = 0

@@ -3,8 +3,10 @@
 import html
 from typing import Any
 
+Row = dict[str, Any]  # of a result, by column; Arrow gives the values no static type
 
-def cell_text(cell: Any) -> str:
+
+def cell_text(cell: object) -> str:
     if isinstance(cell, int):
         return f"{cell:,}"
     if isinstance(cell, float):
@@ -12,17 +14,17 @@ def cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _cells(rows: list[dict[str, Any]]) -> list[list[str]]:
+def _cells(rows: list[Row]) -> list[list[str]]:
     return [list(rows[0]), *(list(map(cell_text, row.values())) for row in rows)] if rows else []
 
 
-def as_text(rows: list[dict[str, Any]], rest: str) -> str:
+def as_text(rows: list[Row], rest: str) -> str:
     lines = _cells(rows)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), rest]).strip("\n")
 
 
-def as_html(rows: list[dict[str, Any]], rest: str) -> str:
+def as_html(rows: list[Row], rest: str) -> str:
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 

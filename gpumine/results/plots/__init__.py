@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpumine.errors import OptionError
-from gpumine.results.writers.files import check_writable, replacing
+from gpumine.results.writers.files import PathLike, check_writable, replacing
+
+if TYPE_CHECKING:
+    from gpumine.results.result import Result
+
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,7 +24,7 @@ def _need_matplotlib() -> None:
         raise OptionError("plots need matplotlib; install gpumine with the plot extra")
 
 
-def check_plot(path: Any) -> None:
+def check_plot(path: PathLike) -> None:
     """Refuse a picture that couldn't be made, before any long work."""
     _need_matplotlib()
     check_writable(path)
@@ -28,7 +32,7 @@ def check_plot(path: Any) -> None:
         raise OptionError(f"--plot {path}: end the name in {', '.join(_SUFFIXES)}")
 
 
-def draw(result: Any, **options: Any) -> "Figure":
+def draw(result: "Result", **options: Any) -> "Figure":
     """Draw a result with the module that its `picture` names."""
     _need_matplotlib()
     from gpumine.results.plots import canvas
@@ -39,6 +43,6 @@ def draw(result: Any, **options: Any) -> "Figure":
     )
 
 
-def save_plot(figure: "Figure", path: Any) -> None:
+def save_plot(figure: "Figure", path: PathLike) -> None:
     with replacing(path) as file:
         figure.savefig(file, format=os.path.splitext(path)[1][1:].lower(), dpi=160)

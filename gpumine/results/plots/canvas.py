@@ -3,14 +3,22 @@
 import functools
 import math
 import textwrap
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib import dates, font_manager, ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from gpumine.data.clock import Clock
 from gpumine.messages import printable
+
+if TYPE_CHECKING:
+    from gpumine.results.result import Result
+
 
 BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#d9d9d9"  # apart in colour blindness too
 WIDTH = 9.0
@@ -30,19 +38,19 @@ def blank(message: str) -> Figure:
     return figure
 
 
-def strongest(shown: int, result: Any) -> str:
+def strongest(shown: int, result: "Result") -> str:
     """Say which of a result's rows a picture has."""
     nouns = result.noun + "s" * (len(result) > 1)
     return f"The {shown} strongest of {len(result):,} {nouns}" if shown < len(result) else f"{shown} {nouns}"
 
 
-def tidy(axes: Any) -> Any:
+def tidy(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8.5)
     return axes
 
 
-def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Any]:
+def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Axes]:
     columns = min(columns, count)
     grid = figure.subplots(-(-count // columns), columns, squeeze=False, **shared).ravel()
     for spare in grid[count:]:
@@ -50,20 +58,20 @@ def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Any]
     return [tidy(axes) for axes in grid[:count]]
 
 
-def legend(figure: Figure, keys: Any, names: list[str]) -> None:
+def legend(figure: Figure, keys: Sequence[Artist], names: list[str]) -> None:
     figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
 
 
-def spans(axes: Any, starts: Any, ends: Any, bottom: float, height: float) -> None:
+def spans(axes: Axes, starts: np.ndarray, ends: np.ndarray, bottom: float, height: float) -> None:
     axes.broken_barh(list(zip(starts, ends - starts, strict=True)), (bottom, height), color=BLUE, linewidth=0.4)
 
 
-def time_of(clock: Clock, ticks: Any) -> Any:
+def time_of(clock: Clock, ticks: np.ndarray | int) -> Any:
     """Give wall-clock ticks as positions on a time axis."""
-    return dates.date2num(clock.wall(ticks)) if clock.dated else ticks / clock.per_unit
+    return dates.date2num(clock.wall(np.asarray(ticks))) if clock.dated else ticks / clock.per_unit
 
 
-def time_axis(axes: Any, clock: Clock, first: int, last: int, most_ticks: int = 9) -> None:
+def time_axis(axes: Axes, clock: Clock, first: int, last: int, most_ticks: int = 9) -> None:
     start, stop = time_of(clock, first), time_of(clock, last)
     margin = (stop - start) / 100 or 1
     axes.set_xlim(start - margin, stop + margin)
@@ -76,7 +84,7 @@ def time_axis(axes: Any, clock: Clock, first: int, last: int, most_ticks: int = 
         axes.set_xlabel("time", fontsize=9)
 
 
-def map_axes(axes: Any, latitude: float) -> None:
+def map_axes(axes: Axes, latitude: float) -> None:
     axes.set_aspect(1 / max(math.cos(math.radians(latitude)), 0.05))
     axes.ticklabel_format(useOffset=False)
     axes.locator_params(nbins=4)

@@ -1,20 +1,27 @@
 """The cells of cycles: offset by item or, for a track, on its grid."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import ticker
+from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from gpumine.data.grid import Grid
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import PALE
+
+if TYPE_CHECKING:
+    from gpumine.results.cycles import Cycles
+
 
 _ROWS, _ITEMS = 5000, 25
 
 
-def draw(result: Any, period: int | None = None) -> Figure:
+def draw(result: "Cycles", period: int | None = None) -> Figure:
     """Draw one period: by default, that of the strongest cycle."""
     rows = result.leaders(_ROWS)
     period = period or rows[0]["period"]
@@ -32,7 +39,7 @@ def draw(result: Any, period: int | None = None) -> Figure:
     figure = canvas.new_figure(max(3.8 if grid else 2.2, 1.3 + 0.22 * len(items)), title)
     if grid:
         place, axes = figure.subplots(1, 2, width_ratios=[2, 3])
-        _draw_grid(canvas.tidy(place), result.database, shares)
+        _draw_grid(canvas.tidy(place), grid, result.database.items, shares)
     else:
         axes = figure.subplots()
     drawn = {(offset, items.index(item)): share for (offset, item), share in shares.items() if item in items}
@@ -50,14 +57,16 @@ def draw(result: Any, period: int | None = None) -> Figure:
     return figure
 
 
-def _squares(boxes: list[tuple[float, float, float, float]], shares: list[float], scale: Any) -> PatchCollection:
+def _squares(
+    boxes: list[tuple[float, float, float, float]], shares: list[float], scale: Collection[float]
+) -> PatchCollection:
     patches = [Rectangle((left, bottom), width, height) for left, bottom, width, height in boxes]
     squares = PatchCollection(patches, array=shares, cmap="viridis_r", edgecolor="face", linewidth=0.3)
     squares.set_clim(min(min(scale), 0.9 * max(scale)), max(scale))
     return squares
 
 
-def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -> None:
+def _draw_grid(axes: Axes, grid: Grid, visited: list[str], shares: dict[tuple[int, str], float]) -> None:
     def box(cell: str) -> tuple[float, float, float, float]:
         south, west, north, east = grid.bounds(cell)
         return west + 360 * (west < grid.west), south, east - west, north - south  # on past the antimeridian
@@ -66,11 +75,11 @@ def _draw_grid(axes: Any, database: Any, shares: dict[tuple[int, str], float]) -
         left, bottom, width, height = box(cell)
         return bottom + height / 2, left + width / 2
 
-    grid, best = database.grid, dict[str, float]()
+    best = dict[str, float]()
     for (_, cell), share in shares.items():
         best.setdefault(cell, share)
-    visited = [Rectangle((left, bottom), *size) for left, bottom, *size in map(box, database.items[:20_000])]
-    axes.add_collection(PatchCollection(visited, facecolor=PALE, edgecolor="white", linewidth=0.3))
+    boxes = [Rectangle((left, bottom), *size) for left, bottom, *size in map(box, visited[:20_000])]
+    axes.add_collection(PatchCollection(boxes, facecolor=PALE, edgecolor="white", linewidth=0.3))
     axes.add_collection(_squares([box(cell) for cell in best], list(best.values()), shares.values()))
     cell = next(iter(best))
     axes.annotate(

@@ -1,6 +1,6 @@
 """Periodic patterns on a timeline, or on a map."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,19 +10,24 @@ from matplotlib.patches import Patch
 from gpumine.data.clock import Stamps
 from gpumine.errors import InputError
 from gpumine.messages import listed
+from gpumine.results.display.tables import Row
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import BLUE, GREY, ORANGE, PALE
+
+if TYPE_CHECKING:
+    from gpumine.results.periodic import PeriodicPatterns
+
 
 _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 
 
-def draw(result: Any, top: int | None = None, locations: Any = None) -> Figure:
+def draw(result: "PeriodicPatterns", top: int | None = None, locations: Any = None) -> Figure:
     if locations is not None:
         return _map(result, result.leaders(top or 6), result.read_locations(locations))
     return _timeline(result, result.leaders(top or 12))
 
 
-def _timeline(result: Any, rows: list[dict[str, Any]]) -> Figure:
+def _timeline(result: "PeriodicPatterns", rows: list[Row]) -> Figure:
     database, clock, stamps = result.database, result.database.clock, result.database.stamps
     title = f"{canvas.strongest(len(rows), result)}, at a period of {clock.gap(result.period)}"
     figure = canvas.new_figure(1.5 + 0.38 * len(rows), title)
@@ -55,11 +60,11 @@ def _runs(found: Stamps, period: int, grain: int) -> tuple[np.ndarray, np.ndarra
     return np.append(starts[:1], starts[apart + 1]), np.append(ends[apart], ends[-1:]), stray
 
 
-def _score(row: dict[str, Any]) -> str:
+def _score(row: Row) -> str:
     return f"{row['period_support']:,}" + (" (vanished)" if row.get("change") == "vanished" else "")
 
 
-def _map(result: Any, rows: list[dict[str, Any]], places: dict[str, tuple[float, float]]) -> Figure:
+def _map(result: "PeriodicPatterns", rows: list[Row], places: dict[str, tuple[float, float]]) -> Figure:
     def place_of(item: str) -> Any:
         return places.get(item, places.get(item.rpartition("=")[0]))  # a level is where its series is
 

@@ -1,6 +1,6 @@
 """Score against period."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import ticker
@@ -9,8 +9,11 @@ from matplotlib.figure import Figure
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import BLUE, GREY, PALE
 
+if TYPE_CHECKING:
+    from gpumine.results.periods import Periods
 
-def draw(result: Any, top: int = 6) -> Figure:
+
+def draw(result: "Periods", top: int = 6) -> Figure:
     periods, scores, steps = np.arange(result.periods.start, result.periods.stop), result.scores, result.steps
     clear = np.flatnonzero(scores > 0)
     figure = canvas.new_figure(4.2, "Score of each period" if len(clear) else "No period stands out from chance")

@@ -1,7 +1,7 @@
 """Each seasonal pattern's seasons, beside a diagram of its intervals."""
 
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,8 +9,11 @@ from matplotlib.figure import Figure
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import ORANGE
 
+if TYPE_CHECKING:
+    from gpumine.results.seasonal import SeasonalPatterns
 
-def draw(result: Any, top: int = 8) -> Figure:
+
+def draw(result: "SeasonalPatterns", top: int = 8) -> Figure:
     rows, clock = result.leaders(top), result.starts.clock
     heights = np.array([len(row["events"]) + 0.9 for row in rows])
     figure = canvas.new_figure(1.3 + 0.19 * heights.sum(), canvas.strongest(len(rows), result))

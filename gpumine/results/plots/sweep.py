@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from gpumine.results.plots import canvas
+
+if TYPE_CHECKING:
+    from gpumine.results.sweep import Sweep
+
 
 _MEASURES = (
     ("mine_seconds", "mining time (s)", 1),
@@ -16,7 +20,7 @@ _MEASURES = (
 )
 
 
-def draw(result: Any, against: str | None = None) -> Figure:
+def draw(result: "Sweep", against: str | None = None) -> Figure:
     """Draw medians over the repeats against one setting, by default the first, with a line for each of the rest."""
     runs = list(result)
     against = against or next(iter(result.varied), "repeat")
@@ -46,7 +50,7 @@ def draw(result: Any, against: str | None = None) -> Figure:
         if not numeric:
             crowded = sum(len(str(value)) + 2 for value in values) > 30
             labels = [canvas.label(str(value), 16, 1) for value in values]
-            axes.set_xticks(range(len(values)), labels, **{"rotation": 40, "ha": "right"} if crowded else {})
+            axes.set_xticks(range(len(values)), labels, rotation=40 * crowded, ha="right" if crowded else "center")
         axes.set_title(heading, fontsize=9)
         axes.set_xlabel(against, fontsize=9)
     if len(lines) > 1:

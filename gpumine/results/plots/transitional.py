@@ -1,6 +1,6 @@
 """Frequency over time, with the change marked."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,8 +8,11 @@ from matplotlib.figure import Figure
 from gpumine.results.plots import canvas
 from gpumine.results.plots.canvas import BLUE, ORANGE, PALE
 
+if TYPE_CHECKING:
+    from gpumine.results.transitional import Changes
 
-def draw(result: Any, top: int = 6) -> Figure:
+
+def draw(result: "Changes", top: int = 6) -> Figure:
     rows, database = result.leaders(top), result.database
     clock, local = database.clock, database.stamps.local
     figure = canvas.new_figure(0.9 + 1.9 * -(-len(rows) // 2), canvas.strongest(len(rows), result))

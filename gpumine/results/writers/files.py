@@ -6,11 +6,13 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from gpumine.errors import OptionError
+
+PathLike = str | os.PathLike[str]
 
 _unfinished: dict[Path, BinaryIO] = {}
 _DESCRIPTOR = r"/dev/std(in|out|err)|/dev/fd/\d+|/proc/[\w-]+/fd/\d+"
@@ -37,7 +39,7 @@ def closed_pipes() -> Iterator[None]:
         raise
 
 
-def check_writable(path: Any) -> None:
+def check_writable(path: PathLike) -> None:
     """Refuse an output that couldn't be written, before any long work."""
     if path == "-":
         return
@@ -60,9 +62,11 @@ def check_writable(path: Any) -> None:
             raise OptionError(f"can't write {path}: {reason}") from None
 
 
-def check_apart(path: Any, sources: list[Any]) -> None:
+def check_apart(path: PathLike | None, sources: Iterable[object]) -> None:
     """Refuse an output that would replace one of the inputs."""
-    for source in sources if path is not None and os.path.isfile(_target(path)) else []:
+    if path is None or not os.path.isfile(_target(path)):
+        return
+    for source in sources:
         if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
             continue
         if os.path.samefile(source, _target(path)) or _target(source) in _target(path).parents:
@@ -70,7 +74,7 @@ def check_apart(path: Any, sources: list[Any]) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Any) -> Iterator[BinaryIO]:
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only if all goes well."""
     if path == "-" or _is_special(path):
         with in_place(path) as file:
@@ -93,7 +97,7 @@ def replacing(path: Any) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def in_place(path: Any) -> Iterator[BinaryIO]:
+def in_place(path: PathLike) -> Iterator[BinaryIO]:
     if path == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
@@ -103,7 +107,7 @@ def in_place(path: Any) -> Iterator[BinaryIO]:
             yield file
 
 
-def _target(path: Any) -> Path:
+def _target(path: PathLike) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
@@ -111,12 +115,12 @@ def _beside(target: Path) -> Path:
     return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
 
 
-def _is_special(path: Any) -> bool:
+def _is_special(path: PathLike) -> bool:
     """Whether this is a device or a pipe, which can only be written in place."""
     return os.path.exists(path) and (not os.path.isfile(path) or _is_descriptor(path))
 
 
-def _is_descriptor(path: Any) -> bool:
+def _is_descriptor(path: PathLike) -> bool:
     """Whether a path names a file that is open already, as /dev/stdout does, or links to one."""
     name = os.path.abspath(path)
     for _ in range(_MOST_LINKS):

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from gpumine.errors import OptionError
-from gpumine.results.writers.files import check_writable, in_place, replacing
+from gpumine.results.writers.files import PathLike, check_writable, in_place, replacing
 from gpumine.results.writers.text import Renderer
 from gpumine.runtime.scheduler import in_order
 
@@ -24,12 +24,12 @@ BatchPart = Callable[[], pa.RecordBatch]  # a batch still to be made, by whichev
 class Output:
     """A place and a format to write in, both checked."""
 
-    path: Any
+    path: PathLike
     format: str
     gzipped: bool
 
     @classmethod
-    def of(cls, path: Any, format: str | None, pami: bool) -> "Output":
+    def of(cls, path: PathLike, format: str | None, pami: bool) -> "Output":
         check_writable(path)
         name = os.fspath(path).lower()
         suffix = Path(name.removesuffix(".gz")).suffix

@@ -118,7 +118,7 @@ def _offsets(text: pa.Array) -> np.ndarray:
     return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
 
 
-def join_lists(lists: pa.Array, words: pa.Array, codes: Any, separator: str) -> pa.Array:
+def join_lists(lists: pa.Array, words: pa.Array, codes: np.ndarray, separator: str) -> pa.Array:
     """Give for each list its `words[codes]`, joined."""
     words = pc.binary_join_element_wise(words, "", separator)
     starts, codes = _offsets(words).copy(), np.require(codes, np.int32, ["C", "W"])
@@ -131,7 +131,7 @@ def join_lists(lists: pa.Array, words: pa.Array, codes: Any, separator: str) -> 
 
 
 @kernel
-def _joined_size(starts: Any, codes: Any) -> int:
+def _joined_size(starts: np.ndarray, codes: np.ndarray) -> int:
     size = 0
     for code in codes:
         size += starts[np.uint32(code) + 1] - starts[np.uint32(code)]
@@ -139,7 +139,7 @@ def _joined_size(starts: Any, codes: Any) -> int:
 
 
 @kernel
-def _join(arrays: Any) -> None:
+def _join(arrays: tuple[np.ndarray, ...]) -> None:
     bounds, codes, starts, letters, ends, out = spans(arrays)
     used = 0
     for row in range(len(bounds) - 1):

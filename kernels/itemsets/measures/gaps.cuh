@@ -60,8 +60,8 @@ __device__ inline int periodic_gaps(const Plan& plan, const Conjunction& bitmap,
 }
 
 // Whether a bitmap has that many periodic gaps in a row. One thread walks it.
-__device__ inline bool has_run(const int* reach, const Conjunction& bitmap, i64 support, i64 score, i64 gaps) {
-    if (score >= gaps * (support - score)) return true;
+__device__ inline bool has_run(const int* reach, const Conjunction& bitmap, i64 support, i64 ps, i64 gaps) {
+    if (ps >= gaps * (support - ps)) return true;
     for (i64 at = 0, run = 0, last = -1, left = support; left && run + left >= gaps; at++) {
         for (u64 word = bitmap[at]; word; word &= word - 1, left--) {
             i64 column = 64 * at + __ffsll(word) - 1;

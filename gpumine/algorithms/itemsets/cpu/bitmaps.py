@@ -1,18 +1,21 @@
 """Finding a node's children where its items are bitmaps."""
 
-from typing import Any
+import numpy as np
 
+from gpumine.algorithms.itemsets.cpu.workspace import Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import period_support
-from gpumine.algorithms.itemsets.query import ALL, CLOSED
+from gpumine.algorithms.itemsets.query import ALL, CLOSED, Occurrences, Query
 from gpumine.algorithms.transactions import UNLIMITED
 from gpumine.native.jit import helper
 from gpumine.native.simd import LANES, load, occupied, popcount, splat, store, total
 
 _LONG_BITMAP = 256  # words
+_TWO_WORDS = 128  # columns
+_LOW_HALF = 0xFFFFFFFF
 
 
 @helper
-def conjoin(target: Any, left: Any, right: Any, words: int) -> int:
+def conjoin(target: np.ndarray, left: np.ndarray, right: np.ndarray, words: int) -> int:
     """Store the AND of two bitmaps, and count its bits."""
     bits = splat(0)
     for at in range(0, words, LANES):
@@ -23,23 +26,23 @@ def conjoin(target: Any, left: Any, right: Any, words: int) -> int:
 
 
 @helper
-def intersect_siblings(work: Any, query: Any, parent: Any, node: Any, bitmap: Any) -> None:
-    """Give a node the siblings that occur often enough in its `bitmap`, stopping at an earlier one that dooms it."""
+def intersect_siblings(work: Workspace, query: Query, parent: Frame, node: Frame, bitmap: np.ndarray) -> None:
+    """Give a node the siblings that are frequent in its `bitmap`. An earlier perfect extension ends that."""
     words, support = work.matrix.plan.shape[0].words, work.entries[parent.at].support
     if query.kind == CLOSED and words > _LONG_BITMAP:
         node.first = _carry_over(work, bitmap, support, parent.begin, parent.at, node.begin)
     elif query.kind != ALL:
         near = max(parent.begin, parent.at - 2)  # a twin of this item would stand just before it
-        node.first = _intersect(work, bitmap, near, parent.at, node.begin, query.min_score)
-        if not _covered(work.entries, node.begin, node.first, support):
-            node.first = _intersect(work, bitmap, parent.begin, near, node.first, query.min_score)
+        node.first = _intersect(work, bitmap, near, parent.at, node.begin, query.min_ps)
+        if not _has_perfect_extension(work.entries, node.begin, node.first, support):
+            node.first = _intersect(work, bitmap, parent.begin, near, node.first, query.min_ps)
     node.end = node.first
-    if not _covered(work.entries, node.begin, node.first, support):
-        node.end = _intersect(work, bitmap, parent.at + 1, parent.end, node.first, query.min_score)
+    if not _has_perfect_extension(work.entries, node.begin, node.first, support):
+        node.end = _intersect(work, bitmap, parent.at + 1, parent.end, node.first, query.min_ps)
 
 
 @helper
-def _covered(entries: Any, start: int, stop: int, support: int) -> bool:
+def _has_perfect_extension(entries: np.ndarray, start: int, stop: int, support: int) -> bool:
     covered = False
     for index in range(start, stop):
         covered |= entries[index].support == support
@@ -47,20 +50,22 @@ def _covered(entries: Any, start: int, stop: int, support: int) -> bool:
 
 
 @helper
-def _intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_score: int) -> int:
+def _intersect(work: Workspace, bitmap: np.ndarray, start: int, stop: int, end: int, min_ps: int) -> int:
     """Append at `end` the entries `start:stop` that occur often enough in `bitmap`; give the new end.
 
     Two entries share each load of `bitmap`; an odd one out is simply paired with itself.
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
     work.progress[0].effort += (stop - start) * (words // 4 + 8)
-    if work.matrix.plan.shape[0].columns <= 128:  # adding up a vector's lanes would cost more than these two words
+    if (
+        work.matrix.plan.shape[0].columns <= _TWO_WORDS
+    ):  # adding up a vector's lanes would cost more than these two words
         low, high = bitmap[0], bitmap[1]
         for index in range(start, stop):
             slot = entries[index].slot
             row = work.matrix.bits[slot * words :]
             entries[end].slot, entries[end].support = slot, popcount(low & row[0]) + popcount(high & row[1])
-            end += entries[end].support > min_score
+            end += entries[end].support > min_ps
         return end
     for index in range(start, stop, 2):
         paired = index + 1 < stop
@@ -71,16 +76,17 @@ def _intersect(work: Any, bitmap: Any, start: int, stop: int, end: int, min_scor
             shared = load(bitmap, at)
             bits_one += popcount(shared & load(row_one, at))
             bits_two += popcount(shared & load(row_two, at))
-        both = total(bits_one + (bits_two << 32))
-        entries[end].slot, entries[end].support = one, both & 0xFFFFFFFF
-        end += both & 0xFFFFFFFF > min_score
-        entries[end].slot, entries[end].support = two, both >> 32
-        end += paired & (both >> 32 > min_score)
+        both = total(bits_one + (bits_two << 32))  # one sum across the lanes serves the two
+        support_one, support_two = both & _LOW_HALF, both >> 32
+        entries[end].slot, entries[end].support = one, support_one
+        end += support_one > min_ps
+        entries[end].slot, entries[end].support = two, support_two
+        end += paired & (support_two > min_ps)
     return end
 
 
 @helper
-def _carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end: int) -> int:
+def _carry_over(work: Workspace, bitmap: np.ndarray, support: int, start: int, stop: int, end: int) -> int:
     """Like `_intersect`, where it matters only whether an entry has all of `bitmap`.
 
     On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
@@ -97,42 +103,43 @@ def _carry_over(work: Any, bitmap: Any, support: int, start: int, stop: int, end
 
 
 @helper
-def score_of(work: Any, query: Any, bitmap: Any, slot: int, count: int, support: int, score: int, child: bool) -> int:
-    """Score a candidate that has `count` of a node's `support`. Where no score is asked for, a bound may do."""
-    shape = work.matrix.plan.shape[0]
+def candidate_ps(work: Workspace, query: Query, node: Occurrences, node_ps: int, index: int, child: bool) -> int:
+    """Give the ps of a node joined with entry `index`. Where no ps is asked for, a lower bound that passes will do."""
+    shape, entry = work.matrix.plan.shape[0], work.entries[index]
     if not shape.breaks or (not child and query.kind == CLOSED):
-        return count - 1
-    bound = max(count - 1 - shape.breaks, score - 2 * (support - count))  # each lost occurrence costs at most two gaps
+        return entry.support - 1
+    lost = node.support - entry.support  # each of these occurrences took at most two periodic gaps with it
+    bound = max(entry.support - 1 - shape.breaks, node_ps - 2 * lost)
     exact = query.listing | query.full | query.floor | (query.below < UNLIMITED)
-    if bound >= query.min_score and not (exact and child):
+    if bound >= query.min_ps and not (exact and child):
         return int(bound)
     work.progress[0].effort += shape.words
-    return period_support(work.matrix.plan, bitmap, work.matrix.bits[slot * shape.words :])
+    return period_support(work.matrix.plan, node.bitmap, work.matrix.bits[entry.slot * shape.words :])
 
 
 @helper
-def look_ahead(work: Any, node: Any, bitmap: Any, min_score: int) -> tuple[int, int, bool]:
-    """Give the support and score of a node joined with all its children, and whether that is maximal.
+def look_ahead(work: Workspace, node: Frame, bitmap: np.ndarray, min_ps: int) -> tuple[int, int, bool]:
+    """Give the support and ps of a node joined with all its children, and whether that is maximal.
 
     The support is 0 if that itemset fails.
     """
     matrix, words = work.matrix, work.matrix.plan.shape[0].words
-    joint, support, score = bitmap[words:], 0, 0
+    joint, support, ps = bitmap[words:], 0, 0
     work.progress[0].effort += (node.end - node.first) * (words // 4 + 8)
     for index in range(node.first, node.end):
         row = matrix.bits[work.entries[index].slot * words :]
         support = conjoin(joint, bitmap if index == node.first else joint, row, words)
-        if support <= min_score:
+        if support <= min_ps:
             return 0, 0, False
     for index in range(node.first, node.begin - 1, -1):  # itself, then with each earlier sibling
         row = matrix.bits[work.entries[index].slot * words :]
         found = conjoin(joint[words:], joint, row, words) - 1
-        if found >= min_score and matrix.plan.shape[0].breaks:
+        if found >= min_ps and matrix.plan.shape[0].breaks:
             found = period_support(matrix.plan, joint, row)
         if index == node.first:
-            score = found
-            if found < min_score:
+            ps = found
+            if found < min_ps:
                 return 0, 0, False
-        elif found >= min_score:
-            return support, score, False
-    return support, score, True
+        elif found >= min_ps:
+            return support, ps, False
+    return support, ps, True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumine.algorithms.itemsets.cpu.search import search
-from gpumine.algorithms.itemsets.cpu.workspace import DONE, OUTPUT, PAUSED, Workspace, enlarged, new_workspace
+from gpumine.algorithms.itemsets.cpu.workspace import DONE, OUTPUT, PAUSED, Bounds, Workspace, enlarged, new_workspace
 from gpumine.algorithms.itemsets.query import NO_GROUPS, Groups, Query
 from gpumine.algorithms.itemsets.root import Lists, Root
 from gpumine.native.memory import copied
@@ -44,9 +44,9 @@ class CpuJob:
             work = self._idle.pop()
         except IndexError:
             work = new_workspace(self._root)
-        shift, budget = self._root.problem.shift, int(seconds * EFFORT_PER_SECOND)
-        cursor = np.array(task.cursor, np.int64)
-        status = search(work, self._lists, query, shift, cursor, task.base, task.stop, budget)
+        change, budget = self._root.problem.change, int(seconds * EFFORT_PER_SECOND)
+        bounds = Bounds(np.array(task.cursor, np.int64), task.base, task.stop)
+        status = search(work, self._lists, query, change, bounds, budget)
         depth, heads, codes, tally, *_ = work.progress[0].item()
         if depth < 0:
             outcome = Outcome(NO_GROUPS, [task], 0.0)

@@ -1,104 +1,111 @@
-"""Finding a node's children where its items are occurrence lists, and laying them out in turn."""
+"""LCM's occurrence deliver: one pass over a node's transactions counts its candidates, and a second lists theirs."""
 
-from typing import Any
+import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.workspace import BITS, DONE, LISTED, LISTS
+from gpumine.algorithms.itemsets.cpu.workspace import BITS, DONE, LISTED, LISTS, Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import fill_plan
-from gpumine.algorithms.itemsets.query import ALL
-from gpumine.algorithms.itemsets.root import compiled_prefers_bitmaps
+from gpumine.algorithms.itemsets.query import ALL, Query
+from gpumine.algorithms.itemsets.root import Lists, compiled_prefers_bitmaps
 from gpumine.native.jit import helper
 from gpumine.native.simd import HALVES, compiled_words_for, exceeding, load, prefetch, splat, store, trailing_zeros
 
+BY_SLOT, BY_SUPPORT = 0, 1 << 32  # weights for `sort_entries`
+_OFFSETS_AHEAD, _RANKS_AHEAD = 40, 16  # rows, for prefetching
+
 
 @helper
-def sort_entries(entries: Any, start: int, stop: int, weight: int) -> None:
+def sort_entries(entries: np.ndarray, start: int, stop: int, weight: int) -> None:
     """Shell-sort entries by weight * support + slot. Most calls get a few, nearly in order."""
     gap = 1
     while 9 * gap < stop - start:
         gap = 3 * gap + 1
     while gap:
         for index in range(start + gap, stop):
-            slot, support, score = entries[index].slot, entries[index].support, entries[index].score
+            slot, support, ps = entries[index].slot, entries[index].support, entries[index].ps
             key, at = weight * support + slot, index
             while at - gap >= start and weight * entries[at - gap].support + entries[at - gap].slot > key:
                 entries[at] = entries[at - gap]
                 at -= gap
-            entries[at].slot, entries[at].support, entries[at].score = slot, support, score
+            entries[at].slot, entries[at].support, entries[at].ps = slot, support, ps
         gap //= 3
 
 
 @helper
-def deliver(work: Any, data: Any, query: Any, parent: Any, node: Any, rows: Any) -> int:
-    """Give a node the siblings that pass in its `rows`. Gives how many sightings are left for `lay_out`."""
+def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Frame, rows: np.ndarray) -> int:
+    """Give a node the siblings that pass in its `rows`. Gives how many deliveries are left for `lay_out`."""
     counters, entries, progress = work.counters, work.entries, work.progress[0]
     own, columns = entries[parent.at].slot, entries[parent.at].support
-    seen = _sight(work, data, rows, columns, own if query.kind == ALL else -1)
+    delivered = _copy_ranks(work, data, rows, columns, own if query.kind == ALL else -1)
     base = progress.base  # counts start from a base that rises with each node, so they never need clearing
-    frequent, kept = _keep_frequent(work, seen, base, base + query.min_score + 1)
+    frequent, kept = _keep_frequent(work, delivered, base, base + query.min_ps + 1)
     progress.base += columns
-    progress.effort += 8 * columns + 2 * seen + 4 * kept
-    whole = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
-    if frequent and not whole:
-        _score(work, data, rows, columns, frequent, kept)
+    progress.effort += 8 * columns + 2 * delivered + 4 * kept
+    all_periodic = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
+    if frequent and not all_periodic:
+        _count_periodic_gaps(work, data, rows, columns, frequent, kept)
     end = node.begin
     for at in range(frequent):
         rank = work.frequent[at]
         support = work.counts[rank] - base
-        score = support - 1 if whole else counters[rank].score
-        counters[rank].last = -1
+        ps = support - 1 if all_periodic else counters[rank].ps
+        counters[rank].place = -1
         # A rank in every row that the parent doesn't list is already part of the itemset.
-        if score >= query.min_score and (support < columns or (rank != own and _lists(entries, parent, rank))):
-            entries[end].slot, entries[end].support, entries[end].score = rank, support, score
+        if ps >= query.min_ps and (support < columns or (rank != own and _is_listed(entries, parent, rank))):
+            entries[end].slot, entries[end].support, entries[end].ps = rank, support, ps
             end += 1
     node.end = end
     if query.kind != ALL:
-        sort_entries(entries, node.begin, end, 0)
+        sort_entries(entries, node.begin, end, BY_SLOT)
         while node.first < end and entries[node.first].slot < own:
             node.first += 1
     return kept
 
 
 @helper
-def _score(work: Any, data: Any, rows: Any, columns: int, frequent: int, sightings: int) -> None:
+def _count_periodic_gaps(
+    work: Workspace, data: Lists, rows: np.ndarray, columns: int, frequent: int, deliveries: int
+) -> None:
     for column in range(columns):
         work.times[column] = data.times[rows[column]]
     for at in range(frequent):  # a first occurrence will seem periodic
         counter = work.counters[work.frequent[at]]
-        counter.score, counter.last = -1, work.times[columns - 1]
-    for at in range(sightings):
-        counter, now = work.counters[work.seen_ranks[at]], work.times[work.seen_columns[at]]
-        counter.score += now - counter.last <= data.period
-        counter.last = now
+        counter.ps, counter.previous_time = -1, work.times[columns - 1]
+    for at in range(deliveries):
+        counter, now = work.counters[work.delivered_ranks[at]], work.times[work.delivered_columns[at]]
+        counter.ps += now - counter.previous_time <= data.period
+        counter.previous_time = now
 
 
 @helper
-def _sight(work: Any, data: Any, rows: Any, columns: int, above: int) -> int:
+def _copy_ranks(work: Workspace, data: Lists, rows: np.ndarray, columns: int, above: int) -> int:
     """Copy out the ranks over `above`, which begin their rows, each with its column."""
-    seen = 0
+    delivered = 0
     for column in range(columns):
-        prefetch(data.offsets, rows[min(column + 40, columns - 1)])
-        prefetch(data.ranks, data.offsets[rows[min(column + 16, columns - 1)]])
+        prefetch(data.offsets, rows[min(column + _OFFSETS_AHEAD, columns - 1)])
+        prefetch(data.ranks, data.offsets[rows[min(column + _RANKS_AHEAD, columns - 1)]])
         at, stop = data.offsets[rows[column]], data.offsets[rows[column] + 1]
         taken = HALVES
         while taken == HALVES:
             ranks = load(data.ranks, at)
-            store(work.seen_ranks, seen, ranks)
-            store(work.seen_columns, seen, splat(column << 32 | column))
+            store(work.delivered_ranks, delivered, ranks)
+            store(work.delivered_columns, delivered, splat(column << 32 | column))
             taken = min(trailing_zeros(~exceeding(ranks, above)), stop - at)
-            seen, at = seen + taken, at + HALVES
-    return seen
+            delivered, at = delivered + taken, at + HALVES
+    return delivered
 
 
 @helper
-def _keep_frequent(work: Any, seen: int, base: int, enough: int) -> tuple[int, int]:
-    """List the ranks whose count reaches `enough`, and drop the sightings of the rest."""
-    counts, ranks, columns = work.counts, work.seen_ranks, work.seen_columns
+def _keep_frequent(work: Workspace, delivered: int, base: int, enough: int) -> tuple[int, int]:
+    """List the ranks whose count reaches `enough`, and drop the deliveries of the rest."""
+    counts, ranks, columns = work.counts, work.delivered_ranks, work.delivered_columns
     frequent = kept = 0
-    for at in range(seen):
+    for at in range(delivered):
         work.frequent[frequent] = rank = ranks[at]
         counts[rank] = count = max(counts[rank], base) + 1
         frequent += count == enough
-    for at in range(seen if frequent else 0):
+    if not frequent:
+        return 0, 0
+    for at in range(delivered):
         ranks[kept] = rank = ranks[at]
         columns[kept] = columns[at]
         kept += counts[rank] >= enough
@@ -106,7 +113,7 @@ def _keep_frequent(work: Any, seen: int, base: int, enough: int) -> tuple[int, i
 
 
 @helper
-def _lists(entries: Any, frame: Any, rank: int) -> bool:
+def _is_listed(entries: np.ndarray, frame: Frame, rank: int) -> bool:
     low, high = frame.begin, frame.end
     while high - low > 1:
         middle = (low + high) >> 1
@@ -115,7 +122,7 @@ def _lists(entries: Any, frame: Any, rank: int) -> bool:
 
 
 @helper
-def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int) -> int:
+def lay_out(work: Workspace, data: Lists, node: Frame, rows: np.ndarray, columns: int, delivered: int) -> int:
     """Give the entries of the node just delivered their own lists, or bitmaps over its rows."""
     entries, counters, matrix = work.entries, work.counters, work.matrix
     count, events = node.end - node.begin, 0
@@ -128,21 +135,21 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
     if not packed and node.lists + events > len(work.lists):
         return LISTS
     if not packed:
-        sort_entries(entries, node.begin, node.end, 0)
+        sort_entries(entries, node.begin, node.end, BY_SLOT)
 
-    # A counter's `last` now says where its rank's next sighting goes, or is -1 for nowhere.
+    # A counter's `place` says where its rank's next delivery goes, or is -1 for nowhere.
     start = 0
     for index in range(count):
         entry = entries[node.begin + index]
         entry.start, start = start, start + entry.support
-        counters[entry.slot].last = index if packed else node.lists + entry.start
+        counters[entry.slot].place = index if packed else node.lists + entry.start
         if packed:
             matrix.items[index], entry.slot = data.items[entry.slot], index
     if packed:
         for at in range((count + 1) * words):
             matrix.bits[at] = 0
-        for at in range(seen):
-            slot, column = counters[work.seen_ranks[at]].last, work.seen_columns[at]
+        for at in range(delivered):
+            slot, column = counters[work.delivered_ranks[at]].place, work.delivered_columns[at]
             matrix.bits[(count if slot < 0 else slot) * words + (column >> 6)] |= 1 << (column & 63)
         for column in range(columns):
             matrix.rows[column] = rows[column]
@@ -150,10 +157,10 @@ def lay_out(work: Any, data: Any, node: Any, rows: Any, columns: int, seen: int)
             work.stack[at] = -1
         fill_plan(matrix.plan, work.times, columns, data.times[rows[columns - 1]] - data.times[rows[0]], data.period)
     else:
-        for at in range(seen):
-            counter = counters[work.seen_ranks[at]]
-            if counter.last >= 0:
-                work.lists[counter.last] = rows[work.seen_columns[at]]
-                counter.last += 1
+        for at in range(delivered):
+            counter = counters[work.delivered_ranks[at]]
+            if counter.place >= 0:
+                work.lists[counter.place] = rows[work.delivered_columns[at]]
+                counter.place += 1
     node.level, node.lists_end = 0 if packed else LISTED, node.lists + events
     return DONE

@@ -1,179 +1,260 @@
 """The depth-first itemset search. `kernels/itemsets/search.cu` is the CUDA twin.
 
-A node's children are found among its later siblings, by delivering occurrence lists while the
-data is sparse and by ANDing bitmaps once it is dense. Scores never grow with the itemset, so a
-sibling that fails is gone from the whole subtree. For closed and maximal itemsets the earlier
-siblings are followed too: one that occurs in all of a node's rows dooms the node's subtree, and
-one that still passes shows that the node isn't maximal. Tasks therefore share nothing.
+It is Eclat: a node's children are those of its later siblings that still pass when joined with it.
+Period-support (ps) is anti-monotone, so a sibling that fails is gone from the whole subtree. While
+the data is sparse, candidates are counted by LCM's occurrence deliver (`lists.py`), and once it is
+dense by ANDing bitmaps (`bitmaps.py`).
+
+A candidate that is in all of a node's transactions is a perfect extension, and joins the itemset
+without a branch. For closed and maximal itemsets the earlier siblings are followed too. If one is a
+perfect extension, another branch has this closure (LCM's prefix-preserving test), and the subtree is
+pruned. If one still passes, the node isn't maximal. So tasks share nothing.
 """
 
-from typing import Any
+import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.bitmaps import conjoin, intersect_siblings, look_ahead, score_of
-from gpumine.algorithms.itemsets.cpu.lists import deliver, lay_out, sort_entries
+from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, intersect_siblings, look_ahead
+from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
-from gpumine.algorithms.itemsets.cpu.workspace import DONE, LISTED, OUTPUT, PAUSED, shortage
+from gpumine.algorithms.itemsets.cpu.workspace import DONE, LISTED, OUTPUT, PAUSED, Bounds, Frame, Workspace, shortage
 from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
-from gpumine.algorithms.itemsets.query import ALL, MAXIMAL
-from gpumine.algorithms.itemsets.root import compiled_wanted
+from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, ChangeQuery, Occurrences, Query
+from gpumine.algorithms.itemsets.root import Lists, compiled_wanted
 from gpumine.native.jit import helper, kernel, spans
+
+_VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
+_SCAN_EFFORT = 4  # for each word or occurrence
+_GRACE = 5  # times what a node cost to build: how far a search may overrun rather than build it again
+_WALK_COST = 4  # words that could be ANDed in the time that walking one bit takes
+_MOST_DOUBLINGS = 16  # of a subtree's size, one for each later sibling
 
 
 @kernel
-def search(workspace: Any, lists: Any, query: Any, shift: Any, cursor: Any, base: int, stop: int, budget: int) -> int:
-    """Continue from `cursor` until child `stop` at depth `base`, or until `budget` is spent.
+def search(
+    workspace: Workspace, lists: Lists, query: Query, change: ChangeQuery | None, task: Bounds, budget: int
+) -> int:
+    """Continue a task to its end, or until `budget` is spent.
 
-    `cursor` gives the next child at each depth. The nodes on the way to it are rebuilt without
-    being reported; `progress.depth` stays -1 if the search returns before they are.
+    The nodes on the way to its cursor are *replayed*: rebuilt without being reported.
+    `progress.depth` stays -1 if the search returns before they all are.
     """
     work, data = spans(workspace), spans(lists)
-    frames, progress = work.frames, work.progress[0]
+    frames, progress, cursor = work.frames, work.progress[0], task.cursor
     progress.heads = progress.codes = progress.tally = progress.effort = 0
-    depth, replay, status = 0, len(cursor) - 1, DONE
-    frames[0].at = cursor[0] - (replay > 0)
+    depth, status = 0, DONE
+    resume_depth = len(cursor) - 1
+    frames[0].at = cursor[0] - (resume_depth > 0)
     while True:
-        parent, silent = frames[depth], depth < replay
-        if not silent:
-            if parent.at >= (parent.first + stop if depth == base else parent.end):
-                if depth == base:
+        parent = frames[depth]
+        replaying = depth < resume_depth
+        if not replaying:
+            end = parent.first + task.stop if depth == task.base else parent.end
+            if parent.at >= end:
+                if depth == task.base:
                     break
-                depth, replay = depth - 1, 0
+                depth -= 1
+                resume_depth = 0
                 continue
             if progress.effort > budget + parent.grace:
                 status = PAUSED
                 break
-        if _hopeless(query, parent, work.entries[parent.at].score, silent):
+        if _is_pruned(query, parent, work.entries[parent.at].ps, replaying):
             parent.at += 1
             continue
         status = shortage(work, parent, depth)
         if status != DONE:
             break
         node, began = frames[depth + 1], progress.effort
-        status = _visit(work, data, query, spans(shift), parent, node, depth == 0, silent)
+        status = _visit(work, data, query, spans(change), depth, replaying)
         if status != DONE:
             break
         parent.at += 1
         if node.first < node.end:
             depth += 1
-            node.at, node.grace = node.first, parent.grace + 5 * (progress.effort - began)
-            if silent:
-                node.at += cursor[depth] - (depth < replay)
-    progress.depth = -1 if depth < replay else depth
+            node.at = node.first
+            node.grace = parent.grace + _GRACE * (progress.effort - began)
+            if replaying:
+                node.at += cursor[depth] - (depth < resume_depth)
+    progress.depth = -1 if depth < resume_depth else depth
     return status
 
 
 @helper
-def _hopeless(query: Any, parent: Any, score: int, silent: bool) -> bool:
+def _is_pruned(query: Query, parent: Frame, ps: int, replaying: bool) -> bool:
     """Whether neither a parent's next child nor anything below it can be reported."""
     required = parent.required + 1
-    beaten = score < query.floor or (score == query.floor and required > query.tie_length)
-    short = required + parent.optional + parent.end - parent.at - 1 < query.min_length
-    return bool((beaten and not silent) or short or required > query.max_length)
+    outranked = ps < query.floor or (ps == query.floor and required > query.tie_length)
+    too_short = required + parent.optional + _later_siblings(parent) < query.min_length
+    return (outranked and not replaying) or too_short or required > query.max_length
 
 
 @helper
-def _visit(work: Any, data: Any, query: Any, shift: Any, parent: Any, node: Any, top: bool, silent: bool) -> int:
-    """Report a parent's next child, and make `node` its frame. That has no entries to visit if it is a leaf."""
-    entry, matrix, progress = work.entries[parent.at], work.matrix, work.progress[0]
-    support, score = int(entry.support), int(entry.score)
-    listed, words = parent.level == LISTED, matrix.plan.shape[0].words
-    rows = data.occurrences[entry.start :] if top else work.lists[parent.lists + entry.start :]
-    bitmap, items = work.stack[(parent.level + 1) * words :], data.items if listed else matrix.items
-    node.begin = node.first = node.end = parent.end
-    node.required, node.optional = parent.required + 1, parent.optional
-    node.level, node.path = parent.level + 1, parent.path + parent.required + parent.optional
-    progress.effort += 30
+def _later_siblings(parent: Frame) -> int:
+    return parent.end - parent.at - 1
 
-    sightings, seeking = 0, query.kind != ALL or _may_grow(query, parent, score, silent)
-    if listed and seeking:
-        sightings = deliver(work, data, query, parent, node, rows)
-    elif not listed and (seeking or shift is not None):
-        conjoin(bitmap, work.stack[parent.level * words :], matrix.bits[entry.slot * words :], words)
-        # Walking the bits pays only if the subtree could be large.
-        if query.full and not silent and 4 * support <= words << min(parent.end - parent.at - 1, 16):
-            progress.effort += support
-            if not has_run(matrix.plan, bitmap, support, score, max(query.min_score, query.floor)):
-                return DONE
-        if seeking:
-            intersect_siblings(work, query, parent, node, bitmap)
+
+@helper
+def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | None, depth: int, replaying: bool) -> int:
+    """Make the frame of a parent's next child, and report its itemset. A leaf's frame has no entries to visit."""
+    parent, node = work.frames[depth], work.frames[depth + 1]
+    entry = work.entries[parent.at]
+    occurrences = _occurrences(work, data, parent, depth)
+    support, ps = occurrences.support, int(entry.ps)
+    items = data.items if occurrences.listed else work.matrix.items
+    _open(work, parent, node)
+
+    # 1. Count the candidates.
+    deliveries = 0
+    extending = query.kind != ALL or _may_grow(query, parent, ps, replaying)
+    if occurrences.listed:
+        if extending:
+            deliveries = deliver(work, data, query, parent, node, occurrences.rows)
+    elif extending or change is not None:
+        words = occurrences.words
+        conjoin(occurrences.bitmap, work.stack[parent.level * words :], work.matrix.bits[entry.slot * words :], words)
+        if query.full and not replaying and _lacks_spell(work, query, parent, occurrences, ps):
+            return DONE
+        if extending:
+            intersect_siblings(work, query, parent, node, occurrences.bitmap)
+
+    # 2. Keep those that pass, and absorb the perfect extensions.
     if query.listing:
         insert_code(work.paths[parent.path :], work.paths[node.path :], node.path - parent.path, 2 * items[entry.slot])
-    if not _sift(work, query, node, bitmap, items, listed, support, score):
-        node.first = node.end
+    if not _keep_passing(work, query, node, occurrences, items, ps):
+        _make_leaf(node)
         return DONE
 
+    # 3. For maximal itemsets, try the node with all its children at once.
     reported = query.kind != MAXIMAL or node.end == node.begin
-    if query.kind == MAXIMAL and node.end - node.first > 1 and not listed:
-        joint, joint_score, reported = look_ahead(work, node, bitmap, query.min_score)
-        if joint:  # the only itemset below that can be maximal
+    if query.kind == MAXIMAL and node.end - node.first > 1 and not occurrences.listed:
+        joint_support, joint_ps, reported = look_ahead(work, node, occurrences.bitmap, query.min_ps)
+        if joint_support:  # the only itemset below that can be maximal
             for index in range(node.first, node.end):
                 _absorb(work, query, node, items[work.entries[index].slot], False)
-            support, score, node.first = joint, joint_score, node.end
+            _make_leaf(node)
+            support, ps = joint_support, joint_ps
 
-    longest = node.required + node.optional + node.end - node.first
-    if node.required >= query.max_length or longest < query.min_length:
-        node.first = node.end
-    if node.first < node.end:
-        node.lists = parent.lists_end
-        status = lay_out(work, data, node, rows, support, sightings) if listed else DONE
-        if status != DONE:
-            return status
-        deep = query.kind != ALL or (node.end - node.first > 2 and node.required + 1 < query.max_length)
-        if deep and node.level != LISTED:  # rarest first, so that long tails meet short bitmaps
-            sort_entries(work.entries, node.first, node.end, 1 << 32)
+    # 4. Lay out the children for their own visits.
+    status = _prepare_children(work, data, query, depth, occurrences, deliveries)
+    if status != DONE or not reported or replaying or not compiled_wanted(query, support, ps):
+        return status
 
-    if not reported or silent or not compiled_wanted(query, support, score):
-        return DONE
-    marks = 1
-    if shift is not None:
-        columns = rows if listed else matrix.rows
-        if len(shift.statistics):
-            marks = screen(shift, bitmap, words, listed, columns, support, node.required)
-        else:
-            marks = find_milestones(shift, work.marks, bitmap, words, listed, columns, support, node.first < node.end)
-        progress.effort += 4 * (support if listed else words)
-        if marks < 0:
-            marks, node.first = 0, node.end
-    return DONE if report(work, query, node, support, score, shift is not None, marks) else OUTPUT
+    # 5. Apply any further measure, and report.
+    copies, with_milestones = 1, False
+    if change is not None:
+        copies = _measure_change(work, change, node, occurrences)
+        with_milestones = True
+    return DONE if report(work, query, node, support, ps, with_milestones, copies) else OUTPUT
 
 
 @helper
-def _may_grow(query: Any, parent: Any, score: int, silent: bool) -> bool:
+def _occurrences(work: Workspace, data: Lists, parent: Frame, depth: int) -> Occurrences:
+    """Say where the transactions of a parent's next child are, or for a bitmap will be."""
+    entry, words = work.entries[parent.at], work.matrix.plan.shape[0].words
+    listed = parent.level == LISTED
+    if not listed:
+        rows = work.matrix.rows
+    elif depth == 0:
+        rows = data.occurrences[entry.start :]
+    else:
+        rows = work.lists[parent.lists + entry.start :]
+    return Occurrences(listed, rows, work.stack[(parent.level + 1) * words :], words, np.int64(entry.support))  # type: ignore[arg-type]
+
+
+@helper
+def _open(work: Workspace, parent: Frame, node: Frame) -> None:
+    node.begin = node.first = node.end = parent.end
+    node.required = parent.required + 1
+    node.optional = parent.optional
+    node.level = parent.level + 1
+    node.path = parent.path + parent.required + parent.optional
+    work.progress[0].effort += _VISIT_EFFORT
+
+
+@helper
+def _make_leaf(node: Frame) -> None:
+    node.first = node.end
+
+
+@helper
+def _may_grow(query: Query, parent: Frame, ps: int, replaying: bool) -> bool:
     required = parent.required + 1
-    unbeaten = silent or score > query.floor or required < query.tie_length
-    return bool(parent.at + 1 < parent.end and required < query.max_length and unbeaten)
+    in_the_running = replaying or ps > query.floor or required < query.tie_length
+    return _later_siblings(parent) > 0 and required < query.max_length and in_the_running
 
 
 @helper
-def _sift(work: Any, query: Any, node: Any, bitmap: Any, items: Any, listed: bool, support: int, score: int) -> bool:
-    """Keep the candidates that pass, and take the perfect extensions into the itemset. False if it is doomed."""
-    entries, first, kept = work.entries, node.first, node.begin
+def _lacks_spell(work: Workspace, query: Query, parent: Frame, occurrences: Occurrences, ps: int) -> bool:
+    """With `full`, a superset needs one run of periodic gaps. Looking for it pays only above a large subtree."""
+    subtree = 1 << min(_later_siblings(parent), _MOST_DOUBLINGS)
+    if _WALK_COST * occurrences.support > occurrences.words * subtree:
+        return False
+    work.progress[0].effort += occurrences.support
+    return not has_run(work.matrix.plan, occurrences.bitmap, occurrences.support, ps, max(query.min_ps, query.floor))
+
+
+@helper
+def _keep_passing(
+    work: Workspace, query: Query, node: Frame, occurrences: Occurrences, items: np.ndarray, ps: int
+) -> bool:
+    """Drop the candidates that fail. False if an earlier sibling is a perfect extension, which prunes the node."""
+    entries, first_later, kept = work.entries, node.first, node.begin
     node.first = kept
     for index in range(kept, node.end):
-        slot, count = entries[index].slot, entries[index].support
-        if count == support:
-            if index < first:
+        slot, support = entries[index].slot, entries[index].support
+        later = index >= first_later
+        if support == occurrences.support:
+            if not later:
                 return False
             _absorb(work, query, node, items[slot], query.kind == ALL)
             continue
-        found = (
-            entries[index].score
-            if listed
-            else score_of(work, query, bitmap, slot, count, support, score, index >= first)
-        )
-        entries[kept].slot, entries[kept].support, entries[kept].score = slot, count, found
-        kept += found >= query.min_score
-        if index < first:
+        own_ps = entries[index].ps if occurrences.listed else candidate_ps(work, query, occurrences, ps, index, later)
+        entries[kept].slot, entries[kept].support, entries[kept].ps = slot, support, own_ps
+        kept += own_ps >= query.min_ps  # with no branch, since it is hard to predict
+        if not later:
             node.first = kept
     node.end = kept
     return True
 
 
 @helper
-def _absorb(work: Any, query: Any, node: Any, item: int, optional: bool) -> None:
+def _absorb(work: Workspace, query: Query, node: Frame, item: int, optional: bool) -> None:
     if query.listing:
         add_code(work.paths[node.path :], node.required + node.optional, 2 * item + optional)
     node.optional += optional
     node.required += not optional
+
+
+@helper
+def _prepare_children(
+    work: Workspace, data: Lists, query: Query, depth: int, occurrences: Occurrences, deliveries: int
+) -> int:
+    node = work.frames[depth + 1]
+    children = node.end - node.first
+    if node.required >= query.max_length or node.required + node.optional + children < query.min_length:
+        _make_leaf(node)
+    if node.first == node.end:
+        return DONE
+    node.lists = work.frames[depth].lists_end
+    status = (
+        lay_out(work, data, node, occurrences.rows, occurrences.support, deliveries) if occurrences.listed else DONE
+    )
+    order_matters = query.kind != ALL or (children > 2 and node.required + 1 < query.max_length)
+    if status == DONE and order_matters and node.level != LISTED:  # rarest first, so that long tails meet few rows
+        sort_entries(work.entries, node.first, node.end, BY_SUPPORT)
+    return status
+
+
+@helper
+def _measure_change(work: Workspace, change: ChangeQuery, node: Frame, occurrences: Occurrences) -> int:
+    """Give the number of rows to report, and prune the subtree if no superset can have any."""
+    if len(change.statistics):
+        found = screen(change, occurrences, node.required)
+    else:
+        found = find_milestones(change, work.milestones, occurrences, node.first < node.end)
+    work.progress[0].effort += _SCAN_EFFORT * (occurrences.support if occurrences.listed else occurrences.words)
+    if found < 0:
+        _make_leaf(node)
+    return max(found, 0)

@@ -1,6 +1,6 @@
 """The memory in which one thread searches. Kernels never allocate: they return and ask for more."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,17 +11,36 @@ from gpumine.native.jit import helper
 from gpumine.native.memory import empty
 from gpumine.native.simd import HALVES, aligned
 
-# A node on the path from the root. Its entries are `begin:end`. Those before `first` extend it
-# but belong to earlier branches, and are kept only to test closedness and maximality. `at` is
-# the next child to visit. `level` is its bitmap in the stack, or LISTED if its children have
-# occurrence lists, which then start at `lists`. Its item codes start at `path`. A search
-# that stops below it has to rebuild it, so it may run over its budget by `grace` rather than do that.
-FRAME = np.dtype(
-    [(name, np.int64) for name in "begin first at end level lists lists_end path required optional grace".split()]
-)
+
+class Frame(Protocol):
+    """A node on the path from the root, as a kernel sees a record of FRAME."""
+
+    begin: int  # its entries are begin:end
+    first: int  # those before this belong to earlier branches, and only test closedness and maximality
+    at: int  # the next child to visit
+    end: int
+    level: int  # its bitmap in the stack, or LISTED if its children have occurrence lists
+    lists: int  # where those start
+    lists_end: int
+    path: int  # where its item codes start
+    required: int  # items of its itemset
+    optional: int  # perfect extensions
+    grace: int  # effort by which a search below it may overrun, rather than stop and have to rebuild it
+
+
+class Bounds(NamedTuple):
+    """From `cursor`, the next child at each depth, up to child `stop` at depth `base`."""
+
+    cursor: np.ndarray
+    base: int
+    stop: int
+
+
+FRAME = np.dtype([(name, np.int64) for name in Frame.__annotations__])
 LISTED = -1
 
-COUNTER = np.dtype([(name, np.int64) for name in ("score", "last")])
+# Of one rank: its ps and latest time while it is counted, then where its next delivery goes.
+COUNTER = np.dtype([("previous_time", np.int64), ("ps", np.int32), ("place", np.int32)])
 PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort", "base")])
 
 # Why a search returns: it is done, it is out of time, or the named array is full.
@@ -42,10 +61,10 @@ class Workspace(NamedTuple):
     counts: np.ndarray  # of each rank in the rows being delivered
     counters: np.ndarray
     frequent: np.ndarray
-    seen_ranks: np.ndarray  # a sighting is a rank and a column
-    seen_columns: np.ndarray
+    delivered_ranks: np.ndarray  # a delivery is a rank and a column
+    delivered_columns: np.ndarray
     times: np.ndarray  # of the rows being delivered
-    marks: np.ndarray
+    milestones: np.ndarray
     heads: np.ndarray
     codes: np.ndarray
     matrix: Matrix  # the root's, or this thread's projection under a root with lists
@@ -56,7 +75,7 @@ def new_workspace(root: Root) -> Workspace:
     children, columns = len(root.entries), int(root.entries["support"].max())
     listed = 0 if root.dense else children
     longest = 0 if root.dense else int(np.diff(root.problem.data.offsets).max())
-    sightings = min(root.events, columns * longest) + HALVES
+    deliveries = min(root.events, columns * longest) + HALVES
     work = Workspace(
         progress=np.zeros(1, PROGRESS),
         frames=np.zeros(16, FRAME),
@@ -67,16 +86,17 @@ def new_workspace(root: Root) -> Workspace:
         counts=np.zeros(listed, np.int64),
         counters=np.empty(listed, COUNTER),
         frequent=np.empty(listed + 1, np.int32),
-        seen_ranks=empty(sightings, np.int32),
-        seen_columns=empty(sightings, np.int32),
+        delivered_ranks=empty(deliveries, np.int32),
+        delivered_columns=empty(deliveries, np.int32),
         times=empty(columns if listed else 0, np.int64),
-        marks=np.empty(4 * columns + root.words + 1 + STACK_ROOM if root.problem.shift else 0, np.int32),
+        milestones=np.empty(4 * columns + root.words + 1 + STACK_ROOM if root.problem.change else 0, np.int32),
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
     )
     level = 0 if root.dense else LISTED
-    work.frames[0] = (0, 0, 0, children, level, 0, 0, 0, root.required, root.optional, 0)
+    for name, value in {"end": children, "level": level, "required": root.required, "optional": root.optional}.items():
+        work.frames[name][0] = value
     work.entries[:children] = root.entries
     work.paths[: len(root.codes)] = root.codes
     work.stack[: root.words if root.dense else 0] = -1
@@ -84,7 +104,7 @@ def new_workspace(root: Root) -> Workspace:
 
 
 @helper
-def shortage(work: Any, parent: Any, depth: int) -> int:
+def shortage(work: Workspace, parent: Frame, depth: int) -> int:
     """Name an array that might not hold a child of `parent`, or give DONE."""
     width, length = parent.end - parent.begin, parent.required + parent.optional
     if depth + 1 >= len(work.frames):
@@ -101,8 +121,8 @@ def enlarged(work: Workspace, full: int) -> Workspace:
     if full == BITS:
         return work._replace(matrix=work.matrix._replace(bits=_larger(work.matrix.bits)))
     names = ("heads", "codes") if full == OUTPUT else (_GROWN[full],)
-    larger: dict[str, Any] = {name: _larger(getattr(work, name)) for name in names}
-    return work._replace(**larger)
+    larger = {name: _larger(getattr(work, name)) for name in names}
+    return work._replace(**larger)  # type: ignore[arg-type]
 
 
 def _larger(array: np.ndarray) -> np.ndarray:

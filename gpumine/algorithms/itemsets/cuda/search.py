@@ -6,32 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.query import HEAD, MAXIMAL, NO_GROUPS, Groups, Query, Shift
+from gpumine.algorithms.itemsets.query import HEAD, MAXIMAL, NO_GROUPS, ChangeQuery, Groups, Query
 from gpumine.algorithms.itemsets.root import Root
-from gpumine.runtime.device import Device
+from gpumine.runtime.device import WARP, Device
 from gpumine.runtime.scheduler import Outcome
 
+_ENTRY_INTS, _FAMILY_INTS, _VERDICT_INTS, _TOTALS = 4, 5, 12, 6  # the sizes of the structs, and of `enum Total`
+_CANDIDATE_BYTES = 32  # its counts, and its entry in the next level
+_NODE_BYTES = 100  # its verdict, family and head
 WORDS_PER_LANE = 8
 BATCH_BYTES = 1 << 31  # which also keeps every index into a level within 32 bits
 BATCH_WORDS = 1 << 36  # ANDed in one batch at most, so that Ctrl-C is prompt
 
 
 # Arguments that a kernel reads only in some modes, or that a later step of the batch makes.
-_NO_SHIFT = dict.fromkeys([*Shift._fields, "lengths", "marks"])
-_NOT_YET = dict.fromkeys(["scores", "joints", "joint_supports", "joint_scores", "verdicts", "heads", "next_bitmaps"])
+_NO_CHANGE = dict.fromkeys([*ChangeQuery._fields, "lengths", "milestones"])
+_NOT_YET = dict.fromkeys(
+    ["period_supports", "joints", "joint_supports", "joint_period_supports", "verdicts", "heads", "next_bitmaps"]
+)
 
 
 def launch_shape(words: int) -> tuple[int, int]:
     """Give the lanes that share a tile of a bitmap, and its number of tiles."""
-    lanes = min(32, 1 << (words // WORDS_PER_LANE - 1).bit_length())
+    lanes = min(WARP, 1 << (words // WORDS_PER_LANE - 1).bit_length())
     return lanes, -(-words // (lanes * WORDS_PER_LANE))
+
+
+Batch = dict[str, Any]  # the fields of `struct Arguments`, by name
 
 
 @dataclass
 class _Level:
     """Entries `start:stop` are still to be visited. `share` is their part of the whole job."""
 
-    arrays: dict[str, Any]
+    arrays: Batch
     start: int
     stop: int
     width: int  # of its widest family
@@ -47,15 +55,15 @@ class CudaSearch:
         bits, items, _, plan = root.matrix
         words, breaks, far, _ = plan.shape[0].item()
         lanes, tiles = launch_shape(words)
-        fixed: dict[str, Any] = {
+        fixed: Batch = {
             "bits": bits,
             "items": items,
             "reach": plan.reach,
             "methods": plan.methods,
             "planes": plan.planes,
         }
-        if root.problem.shift:
-            fixed |= root.problem.shift._asdict() | {"lengths": len(root.problem.shift.statistics)}
+        if root.problem.change:
+            fixed |= root.problem.change._asdict() | {"lengths": len(root.problem.change.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
         self._fixed |= {"words": words, "breaks": breaks, "far": far, "lanes": lanes, "tiles": tiles}
         self._fixed["rows"] = len(root.rows)
@@ -70,7 +78,7 @@ class CudaSearch:
             held = sum(getattr(array, "nbytes", 0) for each in levels for array in each.arrays.values())
             nodes = self._batch_size(level, (room - held) // 8)
             batch = (
-                _NO_SHIFT
+                _NO_CHANGE
                 | _NOT_YET
                 | self._fixed
                 | query()._asdict()
@@ -100,8 +108,8 @@ class CudaSearch:
     def _first_level(self, start: int, stop: int) -> _Level:
         root, xp = self._root, self._device.xp
         width = len(root.entries)
-        entries = root.entries.view(np.int32).reshape(width, 4).copy()
-        entries[:, 3] = 0
+        entries = root.entries.view(np.int32).reshape(width, _ENTRY_INTS).copy()
+        entries[:, -1] = 0  # the family, in place of the CPU's `start`
         arrays = {
             "entries": xp.asarray(entries),
             "families": xp.asarray(np.array([0, start, width, root.required, root.optional], np.int32)),
@@ -114,50 +122,55 @@ class CudaSearch:
     def _batch_size(self, level: _Level, room: int) -> int:
         """Take as many nodes as would fit even if every candidate passed."""
         words, length = self._root.words, level.arrays["path_stride"] + level.width
-        node_bytes = 32 * level.width + 16 * words + 8 * length + 100
+        node_bytes = _CANDIDATE_BYTES * level.width + 2 * 8 * words + 2 * 4 * length + _NODE_BYTES
         fitting = min(min(room, BATCH_BYTES) // node_bytes, BATCH_WORDS // (words * level.width))
         return int(max(1, min(fitting, level.stop - level.start)))
 
-    def _launch(self, kernel: str, threads_per_node: int, batch: dict[str, Any]) -> None:
+    def _launch(self, kernel: str, threads_per_node: int, batch: Batch) -> None:
         self._device.launch("itemsets/search", kernel, threads_per_node * batch["nodes"], batch)
 
-    def _evaluate(self, batch: dict[str, Any], width: int) -> None:
+    def _evaluate(self, batch: Batch, width: int) -> None:
         """Queue the measuring and judging of a batch."""
-        xp, nodes, spread = self._device.xp, batch["nodes"], batch["lanes"] * batch["tiles"]
+        xp, nodes, threads = self._device.xp, batch["nodes"], batch["lanes"] * batch["tiles"]
         allocate = xp.zeros if batch["tiles"] > 1 else xp.empty  # tiles add their parts up
-        for joined in range(2 if batch["kind"] == MAXIMAL else 1):
-            prefix, batch["joined"] = "joint_" * joined, joined
+        for joined in (False, True) if batch["kind"] == MAXIMAL else (False,):
+            prefix = "joint_" if joined else ""
+            batch["joined"] = int(joined)
             if joined:
                 batch["joints"] = xp.empty(nodes * batch["words"], np.int64)
-                self._launch("store_bitmaps", spread, batch)
+                self._launch("store_bitmaps", threads, batch)
             batch[prefix + "supports"] = allocate(nodes * width, np.int32)
-            self._launch("count_support", spread, batch)
+            self._launch("count_support", threads, batch)
             if batch["breaks"]:
-                batch[prefix + "scores"] = allocate(nodes * width, np.int32)
-                self._launch("count_gaps", spread, batch)
-        batch |= {"joined": 0, "verdicts": xp.empty((nodes, 12), np.int32), "totals": xp.zeros(6, np.int64)}
-        if self._root.problem.shift:
-            batch["marks"] = xp.empty(nodes, np.int32)
-            self._launch("scan_milestones", 32, batch)
+                batch[prefix + "period_supports"] = allocate(nodes * width, np.int32)
+                self._launch("count_gaps", threads, batch)
+        batch |= {
+            "joined": 0,
+            "verdicts": xp.empty((nodes, _VERDICT_INTS), np.int32),
+            "totals": xp.zeros(_TOTALS, np.int64),
+        }
+        if self._root.problem.change:
+            batch["milestones"] = xp.empty(nodes, np.int32)
+            self._launch("scan_milestones", WARP, batch)
         self._launch("judge", 1, batch)
 
-    def _compact(self, batch: dict[str, Any]) -> tuple[Groups, _Level]:
+    def _compact(self, batch: Batch) -> tuple[Groups, _Level]:
         """Wait for a batch's totals, then write its output and the next level."""
         xp, fetch = self._device.xp, self._device.fetch
         entries, families, output, tally, width, length = fetch(batch["totals"]).tolist()
         heads, codes = divmod(output, 1 << 32)
         arrays = {
-            "entries": xp.empty((entries, 4), np.int32),
-            "families": xp.empty((families, 5), np.int32),
+            "entries": xp.empty((entries, _ENTRY_INTS), np.int32),
+            "families": xp.empty((families, _FAMILY_INTS), np.int32),
             "bitmaps": xp.empty(families * batch["words"], np.int64),
             "paths": xp.empty(families * length, np.int32),
             "path_stride": length,
         }
         batch |= {"next_" + name: array for name, array in arrays.items()}
-        batch |= {"heads": xp.empty(5 * heads, np.int32), "codes": xp.empty(codes, np.int32)}
+        batch |= {"heads": xp.empty(HEAD.itemsize // 4 * heads, np.int32), "codes": xp.empty(codes, np.int32)}
         self._launch("compact", 1, batch)
-        if heads and self._root.problem.shift and not batch["lengths"]:
-            self._launch("scan_milestones", 32, batch)
+        if heads and self._root.problem.change and not batch["lengths"]:
+            self._launch("scan_milestones", WARP, batch)
         groups = Groups(fetch(batch["heads"]).view(HEAD), fetch(batch["codes"])) if heads else NO_GROUPS
         if families:
             self._launch("store_bitmaps", batch["lanes"] * batch["tiles"], batch)

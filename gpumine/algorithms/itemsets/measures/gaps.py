@@ -12,7 +12,7 @@ ranked  anything else. Subtraction carries each bit's position up to the next se
 These see a word and the one before it. Gaps across empty words are checked one by one.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def empty_plan(columns: int) -> Plan:
 
 
 @helper
-def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> None:
+def fill_plan(plan: Plan, times: np.ndarray, columns: int, span: int, period: int) -> None:
     """Plan for columns with these times, which are read only if their `span` exceeds the period."""
     shape = plan.shape[0]
     shape.words, shape.far, shape.columns = compiled_words_for(columns), 0, columns
@@ -108,7 +108,7 @@ def fill_plan(plan: Any, times: Any, columns: int, span: int, period: int) -> No
 
 
 @helper
-def period_support(plan: Any, left: Any, right: Any) -> int:
+def period_support(plan: Plan, left: np.ndarray, right: np.ndarray) -> int:
     """Count the periodic gaps of the AND of two bitmaps."""
     shape = plan.shape[0]
     hits = earlier = splat(0)
@@ -161,9 +161,9 @@ def period_support(plan: Any, left: Any, right: Any) -> int:
 
 
 @helper
-def has_run(plan: Any, bitmap: Any, support: int, score: int, gaps: int) -> bool:
+def has_run(plan: Plan, bitmap: np.ndarray, support: int, ps: int, gaps: int) -> bool:
     """Whether a bitmap has that many periodic gaps in a row, as it must for a superset to have no others."""
-    if score >= gaps * (support - score):  # the average run will do
+    if ps >= gaps * (support - ps):  # the average run will do
         return True
     run, last, left = 0, -1, support
     for at in range(plan.shape[0].words):
