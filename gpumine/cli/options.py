@@ -14,8 +14,10 @@ _COLUMN_LISTS = ("columns", "exclude")
 class Keyword(click.Option):
     def __init__(self, name: str, declared: Option) -> None:
         spellings = [*filter(None, [declared.short]), flag(name), name]
-        switch = declared.metavar is None
-        super().__init__(spellings, metavar=declared.metavar, help=declared.help, is_flag=switch, multiple=not switch)
+        if declared.metavar is None:
+            super().__init__(spellings, help=declared.help, is_flag=True)
+        else:
+            super().__init__(spellings, help=declared.help, metavar=declared.metavar, multiple=True)
         self.declared = declared
 
     def keyword_value(self, given: tuple[str, ...] | bool) -> object:

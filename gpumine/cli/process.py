@@ -27,22 +27,9 @@ def take_over() -> None:
     threading.Thread(target=_stop_when_signalled, args=_wakeup_pair(), daemon=True).start()
 
 
-class _WithoutPandas:
-    """Arrow spends a fifth of a second importing pandas, once, to ask if its input is a DataFrame."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 def prepare_to_mine(quiet: bool) -> None:
     """Import the heavy libraries as cheaply as can be, and say so if the kernels need compiling."""
-    import pyarrow
     from numba.core import event
-
-    sys.meta_path.insert(0, _WithoutPandas())
-    pyarrow.array([0])
-    del sys.meta_path[0]
 
     class Notice(event.Listener):
         said = quiet

@@ -1,8 +1,6 @@
 """Market baskets after the generator that Agrawal and Srikant describe in "Fast Algorithms for
 Mining Association Rules" (1994): transactions are filled from a pool of weighted, corrupted itemsets."""
 
-from typing import Any
-
 import numpy as np
 
 from gpumine.native.jit import kernel
@@ -31,7 +29,14 @@ class Quest:
 
 
 @kernel
-def _fill(pool: Any, sizes: Any, last_row: Any, seed: int, offsets: Any, items: Any) -> None:
+def _fill(
+    pool: tuple[np.ndarray, ...],
+    sizes: np.ndarray,
+    last_row: np.ndarray,
+    seed: int,
+    offsets: np.ndarray,
+    items: np.ndarray,
+) -> None:
     starts, members, weights, corruption = pool
     np.random.seed(seed)  # Numba's own generator, one for each thread
     used, carried = 0, -1

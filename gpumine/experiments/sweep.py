@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from fractions import Fraction
 from typing import Annotated, Any
@@ -27,8 +27,8 @@ _COMMON = ("fraction", "device", "threads", "scheduler", "count", "max_patterns"
 
 
 def sweep(
-    miner: Any,
-    data: Any,
+    miner: str | Callable[..., object],
+    data: object,
     *,
     vary: Mapping[str, Iterable[Any]],
     fixed: Mapping[str, Any] | None = None,
@@ -38,9 +38,7 @@ def sweep(
     output: Annotated[
         str | os.PathLike[str] | None, Option("PATH", "Write here instead of to stdout.", short="-o")
     ] = None,
-    format: Annotated[
-        str | None, Option("NAME", "csv, jsonl, parquet or pami; by default, the output's suffix.")
-    ] = None,
+    format: Annotated[str | None, Option("NAME", "csv, jsonl or parquet; by default, the output's suffix.")] = None,
     plot: Annotated[str | os.PathLike[str] | None, Option("PATH", "Also draw the result, as PNG, SVG or PDF.")] = None,
     quiet: Annotated[bool, Option(None, "Print no summary and no progress.", short="-q")] = True,
 ) -> Sweep:
@@ -50,7 +48,10 @@ def sweep(
     `read` has the options of `gpumine.read`. `output` is saved after every run, and runs that it
     already holds aren't repeated.
     """
-    name, grid = getattr(miner, "__name__", miner), {key: several(given) for key, given in vary.items()}
+    name, grid = (
+        miner if isinstance(miner, str) else getattr(miner, "__name__", str(miner)),
+        {key: several(given) for key, given in vary.items()},
+    )
     fixed, reading, limit = dict(fixed or {}), dict(read or {}), _seconds(timeout)
     _check_settings(name, grid, fixed)
     if name == "transitional" and "method" not in grid:

@@ -1,4 +1,4 @@
-"""One module for each kind of pattern. A miner resolves thresholds, asks the engine, and names the answer."""
+"""One module for each kind of pattern. A miner resolves thresholds, poses a problem, and names the answer."""
 
 # Each is a function in the module of its name, and a command. The command's help shows the example.
 MINERS = {

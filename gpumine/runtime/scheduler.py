@@ -1,4 +1,4 @@
-"""Spreading a job over workers. Threads and clusters share this one partition.
+"""Spreading a job over workers. Threads and clusters share this one scheduler.
 
 A job cuts itself up as it goes: a task runs for a slice of time, and hands back its results and
 the tasks that remain of it. Tasks are plain values and running one changes nothing, so any worker

@@ -32,6 +32,12 @@ def test_a_pipe_gets_csv_and_the_summary_goes_apart():
     assert (quiet.stdout, quiet.stderr) == ("4\n", "")
 
 
+def test_a_value_may_start_with_a_minus(tmp_path):
+    path = write(tmp_path, "time,a\n1,-3\n2,-200\n3,-4\n", "cold.csv")
+    done = command("periodic", path, "--below", "-1", "--missing", "-200", "--period", 2, "--min-ps", 1)
+    assert done.stdout.splitlines()[1:] == ['"[""a""]",2,1']
+
+
 def test_gzip_on_stdin():
     done = command("periodic", "-", *EXAMPLE[2:], "--count", input=gzip.compress(EXAMPLE[1].read_bytes()), text=False)
     assert done.stdout == b"19\n"

@@ -1,4 +1,4 @@
-"""Counting the cells of a period. `count_cells` in `kernels/rhythms.cu` is the CUDA twin.
+"""Counting the cells of a period. `count_cells` in `kernels/cycles/cells.cu` is the CUDA twin.
 
 An item's steps are a bitmap, and a period's segments are shifted stretches of it. Bit-sliced
 counters tally the misses of 512 offsets at once, and stop when all have missed too often. On the

@@ -1,4 +1,4 @@
-"""The one order of rows: highest score, then fewest items, then the items themselves."""
+"""The one order of rows: highest measure, then fewest items, then the items themselves."""
 
 from collections.abc import Sequence
 from itertools import pairwise

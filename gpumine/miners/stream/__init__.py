@@ -57,7 +57,7 @@ def stream(
 
 
 class _Mined(NamedTuple):
-    held_rows: WindowRows
+    window: WindowRows
     search: PeriodicSearch | None
     answer: Answer | int
 
@@ -75,13 +75,13 @@ class _Stream:
         with run, ExitStack() as files:
             for number, mined in enumerate(chain.from_iterable(bursts), 1):
                 if number == 1:
-                    feed.notes.extend(case_note(mined.held_rows.transactions.names))
+                    feed.notes.extend(case_note(mined.window.transactions.names))
                 if feed.notes[noted:]:  # now, since the stream may never end
                     for note in feed.notes[noted:]:
                         run.say("note", note)
                     noted = len(feed.notes)
                     run.summary.flush()
-                held_rows, found = mined.held_rows, self._named(mined, number)
+                window, found = mined.window, self._named(mined, number)
                 size = found if isinstance(found, int) else len(found)
                 rows += size
                 if run.counting:
@@ -89,44 +89,44 @@ class _Stream:
                 elif run.on_terminal:
                     if size or not self._changes:
                         shown, rest = found.shown()
-                        print_table(shown, rest, "\n" + _heading(held_rows, number))
+                        print_table(shown, rest, "\n" + _heading(window, number))
                 elif run.output:  # opened late, so that bad input leaves an old file as it was
                     append = append or files.enter_context(run.output.appending(found.schema, run.machine.threads))
                     append(found.parts())
                 yield size if run.counting else found
-            run.say("read", f"{counted(held_rows.last_row, 'transaction')} in {counted(number, 'window')}")
+            run.say("read", f"{counted(window.last_row, 'transaction')} in {counted(number, 'window')}")
             run.say("using", f"{slider}; in the last window, {self._search}" if self._search else str(slider))
             run.found(rows, self._search.advice if self._search else lambda: "no window holds all of --containing")
             run.draw(self._last)
             run.summary.flush()
 
-    def _mine(self, held_rows: WindowRows, machine: Machine) -> _Mined:
-        database = held_rows.transactions
+    def _mine(self, window: WindowRows, machine: Machine) -> _Mined:
+        database = window.transactions
         if not (len(database) and database.has(self._given.containing)):
-            return _Mined(held_rows, None, 0 if self._counting else Finished(empty_rows(0, 0)))
+            return _Mined(window, None, 0 if self._counting else Finished(empty_rows(0, 0)))
         search = PeriodicSearch(self._given, database)
         find = search.finder(machine, self._run.limit)
         answer = answer_of(find, self._counting, self._given.top, None, machine.threads, self._run.limit)
-        return _Mined(held_rows, search, answer.finished() if isinstance(answer, Listing) else answer)
+        return _Mined(window, search, answer.finished() if isinstance(answer, Listing) else answer)
 
     def _named(self, mined: _Mined, number: int) -> Any:
-        (held_rows, search, answer), run = mined, self._run
+        (window, search, answer), run = mined, self._run
         self._search = search or self._search
         if isinstance(answer, int):
             return answer
-        place = (number, held_rows.first_row, held_rows.last_row)
+        place = (number, window.first_row, window.last_row)
         found = Window(
-            held_rows.transactions, answer, run.machine.threads, search.period if search else 0, read_locations, place
+            window.transactions, answer, run.machine.threads, search.period if search else 0, read_locations, place
         )
         self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
         self._last.ran_on = run.machine.used
-        self._last.describe = lambda: f"{_heading(held_rows, number)}: {search or 'nothing to mine'}"
+        self._last.describe = lambda: f"{_heading(window, number)}: {search or 'nothing to mine'}"
         return self._last
 
 
-def _heading(held_rows: WindowRows, number: int) -> str:
-    stamps = held_rows.transactions.stamps
+def _heading(window: WindowRows, number: int) -> str:
+    stamps = window.transactions.stamps
     if not len(stamps):
         return f"window {number}, with no rows"
-    rows = f"window {number}, rows {held_rows.first_row:,} to {held_rows.last_row:,}"
+    rows = f"window {number}, rows {window.first_row:,} to {window.last_row:,}"
     return f"{rows}, {stamps.label(0)} to {stamps.label(-1)}" if stamps.clock.dated else rows

@@ -120,10 +120,10 @@ class Slider:
             full = self._window.is_duration or last >= self._window.value
             stride = self._batch.value * (self._every if full else 1)
             if full:
-                held_rows = self._window_rows(last, self._due)
-                unchanged = last == mined and not (self._window.is_duration and len(held_rows.transactions))
+                rows = self._window_rows(last, self._due)
+                unchanged = last == mined and not (self._window.is_duration and len(rows.transactions))
                 idle = idle + 1 if unchanged else 0
-                yield held_rows
+                yield rows
             if not full or idle >= MOST_IDLE:  # go on to the first window that has the next row
                 waiting = self._merged().stamps[last - self._dropped :][:1] if last < self._arrived else self._latest
                 self._due += stride * max(0, math.ceil((self._seconds(waiting) - self._due) / stride) - 1)
