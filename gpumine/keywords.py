@@ -5,13 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import (
     Annotated,
     Any,
-    Concatenate,
     NamedTuple,
-    ParamSpec,
     Required,
-    TypeVar,
     Unpack,
-    cast,
     get_args,
     get_origin,
     get_type_hints,
@@ -20,9 +16,6 @@ from typing import (
 
 from gpumine.errors import OptionError, flag
 from gpumine.messages import closest
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 FINDING, LAYOUT, SPELLING, RUNNING, OUTPUT = HEADINGS = (
     "Options",
@@ -74,11 +67,6 @@ def check_keywords(given: Iterable[str], known: Collection[str], for_reading: Co
         if name not in known:
             hint = "; pass it to gpumine.read" if name in for_reading else closest(name, list(known))
             raise OptionError(f"there is no option {name!r}{hint}")
-
-
-def keywords_like(_: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[Concatenate[object, P], R]]:
-    """Tell type checkers that a function's keywords are a dataclass's fields."""
-    return lambda function: cast(Callable[Concatenate[object, P], R], function)
 
 
 def several(given: Any) -> list[Any]:

@@ -1,16 +1,15 @@
 """`read`: all of some input as one Database."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Literal, ParamSpec, Protocol, cast, overload
 
 from gpumine.data.database import Database, cells_in
 from gpumine.data.intervals import Intervals
 from gpumine.data.names import case_note
 from gpumine.data.timestamps.parser import TimeParser
 from gpumine.errors import InputError, LimitError, OptionError
-from gpumine.keywords import keywords_like
 from gpumine.readers.columns.table import Source, Table
 from gpumine.readers.layouts.intervals import COLUMNS, read_intervals
 from gpumine.readers.layouts.resampling import Resampler
@@ -34,9 +33,24 @@ from gpumine.readers.sources.stored import Spool
 from gpumine.readers.text.baskets import BasketReader
 from gpumine.readers.text.lines import Block
 
+P = ParamSpec("P")
 
-@keywords_like(ReadOptions)
-def read(source: object, **options: object) -> Any:
+
+class _Reader(Protocol[P]):
+    @overload
+    def __call__(self, source: object, *, intervals: Literal[True], **options: object) -> Intervals: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(self, source: object, *_: P.args, **options: P.kwargs) -> Database: ...
+
+
+def _with_keywords_of(_: Callable[P, object]) -> Callable[[object], _Reader[P]]:
+    """Tell type checkers that the keywords of `read` are a dataclass's fields."""
+    return lambda function: cast(_Reader[P], function)
+
+
+@_with_keywords_of(ReadOptions)
+def read(source: object, **options: object) -> Database | Intervals:
     """Read transactions into a `Database` or, with `intervals=True`, into `Intervals`.
 
     `source` is a path (`-` for stdin), a glob pattern, an open file, a DataFrame or anything that
@@ -133,9 +147,9 @@ def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: Rea
     return reader, table
 
 
-def read_loaded(source: object, options: ReadOptions) -> Any:
+def read_loaded(source: object, options: ReadOptions) -> Database | Intervals:
     """Take data that has been read already, or a matrix."""
-    if not is_matrix(source):
+    if isinstance(source, Database | Intervals):
         if options.any_given:
             raise OptionError("the data has been read already, so it takes no reading options")
         return source

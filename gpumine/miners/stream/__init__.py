@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
-from typing import Annotated, Any, NamedTuple, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast, overload
 
 from gpumine.algorithms.rows.answers import Answer, Finished, Listing, answer_of
 from gpumine.algorithms.rows.table import empty_rows
@@ -26,7 +26,13 @@ from gpumine.results.windows import Changes, Window
 from gpumine.runtime.machine import Machine
 
 
-def stream(
+@overload
+def stream(data: object, *, count: Literal[True], **options: object) -> Iterator[int]: ...  # type: ignore[overload-overlap]
+@overload
+def stream(data: object, *, changes: Literal[True], **options: object) -> Iterator[Changes]: ...  # type: ignore[overload-overlap]
+@overload
+def stream(data: object, **options: object) -> Iterator[Window]: ...
+def stream(  # type: ignore[misc]
     data: object,
     *,
     window: Annotated[Threshold, Option("SIZE", "The window: a number of transactions, or a duration.")],
@@ -34,7 +40,7 @@ def stream(
     mine_every: Annotated[int, Option("N", "Mine after every N slides (1).")] = 1,
     changes: Annotated[bool, Option(None, "Report only the patterns that appeared or vanished.")] = False,
     **options: Annotated[object, PeriodicKeywords],
-) -> Iterator[Any]:
+) -> Iterator[Window | Changes | int]:
     """Yield the answer of `periodic` for each window, as soon as the window's last row arrives.
 
     `data` may be endless. It is read as it comes, so the options of `read` are given here, beside
@@ -69,7 +75,7 @@ class _Stream:
         self._last: Any = None
         self._counting = run.counting and not changes
 
-    def answers(self, slider: Slider, feed: Feed) -> Iterator[Any]:
+    def answers(self, slider: Slider, feed: Feed) -> Iterator[Window | Changes | int]:
         run, rows, noted, append = self._run, 0, 0, None
         bursts = map(Bursts(self._mine, run.machine).answers, slider.bursts(feed))
         with run, ExitStack() as files:

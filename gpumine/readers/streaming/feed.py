@@ -47,7 +47,7 @@ class Feed:
 
     def __iter__(self) -> Iterator[Arrival]:
         if isinstance(self._source, Database) or is_matrix(self._source):
-            database = read_loaded(self._source, self._options)
+            database = cast(Database, read_loaded(self._source, self._options))
             yield Arrival(database, database.stamps[-1:])
             return
         sources = sources_in(self._source)
