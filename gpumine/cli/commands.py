@@ -77,7 +77,7 @@ def _command(name: str) -> click.Command:
     )
 
 
-def _call(function: Callable[..., Any], data: object, keywords: Keywords) -> Any:
+def _call(function: Callable[..., object], data: object, keywords: Keywords) -> Any:
     if lacking := list(map(flag, lacking_from(keywords, function))):
         verb = "is" if len(lacking) == 1 else "are"
         raise OptionError(f"{', '.join(lacking)} {verb} needed; `gpumine {function.__name__} --help` has an example")

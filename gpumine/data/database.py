@@ -39,7 +39,7 @@ class Database:
     missing: Missing | None = None  # for readings, those that weren't taken
 
     @staticmethod
-    def from_matrix(matrix: Any, times: Any = None, items: Iterable[object] | None = None) -> "Database":
+    def from_matrix(matrix: object, times: Any = None, items: Iterable[object] | None = None) -> "Database":
         """Take a boolean NumPy, SciPy-sparse or CuPy matrix, one row a transaction.
 
         Rows are numbered from 1 unless there are `times`, and columns from 0 unless there are `items`.

@@ -154,7 +154,7 @@ def percentage(value: object, option: str) -> Amount:
     return given
 
 
-def ends(value: object, option: str, single: bool = False) -> tuple[Any, Any]:
+def ends(value: object, option: str, single: bool = False) -> tuple[object, Any]:
     """Split "A:B" or a pair. With `single`, one value stands for both ends."""
     if value is None:
         raise OptionError(f"{flag(option)} is needed")

@@ -51,7 +51,7 @@ def generate(
     ] = (),
     seed: Annotated[int, Option("N", "The same seed gives the same data (0).")] = 0,
     quiet: Annotated[bool, Option(None, "Print no summary and no progress.", short="-q")] = True,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Write `baskets`, `sensors` or `seasonal` data, and give its truth.
 
     The truth has the settings, the options that `read` needs, and for each planted pattern a miner,

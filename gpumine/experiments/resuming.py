@@ -21,7 +21,7 @@ from gpumine.results.writers.output import Output
 _UNNAMED_METHOD = "tp-mine"  # of a stored run of `transitional` that names none
 
 
-def identify(data: Any, reading: dict[str, Any], outputs: list[Any]) -> tuple[Any, str, str]:
+def identify(data: object, reading: dict[str, Any], outputs: list[Any]) -> tuple[object, str, str]:
     """Give the data in a form that each run can read, a label for it, and a digest of its content."""
     sources: list[Any] = sources_in(data) or [None]
     digest = hashlib.sha256()
@@ -52,7 +52,7 @@ def run_key(miner: str, identity: str, settings: dict[str, str], repeat: int) ->
     return "r" + hashlib.sha256(repr((miner, identity, sorted(settings.items()), repeat)).encode()).hexdigest()[:12]
 
 
-def saved_runs(output: Output) -> dict[str, dict[str, Any]]:
+def saved_runs(output: Output) -> dict[str, dict[str, object]]:
     """Read the runs that an earlier sweep saved, by their `run`."""
     if not os.path.isfile(output.path):
         return {}

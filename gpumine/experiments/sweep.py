@@ -30,9 +30,9 @@ def sweep(
     miner: str | Callable[..., object],
     data: object,
     *,
-    vary: Mapping[str, Iterable[Any]],
-    fixed: Mapping[str, Any] | None = None,
-    read: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Iterable[object]],
+    fixed: Mapping[str, object] | None = None,
+    read: Mapping[str, object] | None = None,
     repeats: Annotated[int, Option("N", "Runs of each combination (1).")] = 1,
     timeout: Annotated[thresholds.Threshold | None, Option("TIME", "Stop a run after this long, as in 60s.")] = None,
     output: Annotated[
@@ -98,7 +98,7 @@ def sweep(
     return result
 
 
-def _check_settings(name: str, grid: dict[str, list[Any]], fixed: dict[str, Any]) -> None:
+def _check_settings(name: str, grid: dict[str, list[object]], fixed: dict[str, object]) -> None:
     if name not in MINERS:
         raise OptionError(f"there is no miner {name!r}; the miners are {', '.join(MINERS)}")
     miner = getattr(gpumine, name)
@@ -112,14 +112,14 @@ def _check_settings(name: str, grid: dict[str, list[Any]], fixed: dict[str, Any]
         _fraction(fraction)
 
 
-def _fraction(value: Any) -> Fraction:
+def _fraction(value: object) -> Fraction:
     given = thresholds.amount(value, "vary")
     if given.is_duration or not 0 < given.value <= 1:
         raise OptionError(f"fraction={value}: expected a share of the data, such as 0.5 or 50%")
     return given.value
 
 
-def _seconds(timeout: Any) -> float:
+def _seconds(timeout: object) -> float:
     if timeout is None:
         return math.inf
     given = thresholds.amount(timeout, "timeout")

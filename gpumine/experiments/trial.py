@@ -57,11 +57,11 @@ class _Stopwatch(event.Listener):
     def __init__(self) -> None:
         self._depth, self._since, self.stopped_for = 0, 0.0, 0.0
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: object) -> None:
         self._since = self._since if self._depth else time.perf_counter()
         self._depth += 1
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: object) -> None:
         self.stopped_for += time.perf_counter() - self._since if self._depth == 1 else 0
         self._depth -= 1
 

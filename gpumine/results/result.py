@@ -17,6 +17,7 @@ from gpumine.results.writers.output import BatchPart, Output
 from gpumine.runtime.scheduler import in_order
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.figure import Figure
 
 SHOWN_ROWS = 20
@@ -68,7 +69,7 @@ class Result:
         """Give a row as people should see it, by column heading. Numbers are right-aligned."""
         return row
 
-    def plot(self, **options: Any) -> "Figure":
+    def plot(self, **options: object) -> "Figure":
         """Draw the strongest patterns. This needs the `plot` extra."""
         return draw(self, **options)
 
@@ -86,14 +87,14 @@ class Result:
         batches = list(self._batches(growth=1))
         return pa.Table.from_batches(batches, None if batches else self.schema)
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pandas.DataFrame":
         """Give a DataFrame, with Python lists in the list columns."""
         import pandas
 
         frames = list(map(as_frame, self._batches(growth=4)))
         return pandas.concat(frames or [as_frame(pa.RecordBatch.from_pylist([], self.schema))], ignore_index=True)
 
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def save(self, path: PathLike, format: str | None = None) -> None:

@@ -1,7 +1,6 @@
 """The result of `sweep`."""
 
 import contextlib
-from typing import Any
 
 import pyarrow as pa
 
@@ -49,7 +48,7 @@ class Sweep(TableResult):
         return {key: row[key] for key in (*self.varied, "status")} | measures
 
 
-def _column(values: list[Any], narrowest: type) -> pa.Array:
+def _column(values: list[object], narrowest: type) -> pa.Array:
     """Give a column the narrowest type that holds it: integers, floats or text."""
     text = pa.array([None if value in (None, "") else str(value) for value in values], pa.string())
     for kind in {int: [pa.int64(), pa.float64()], float: [pa.float64()], str: []}[narrowest]:

@@ -73,7 +73,7 @@ def _hold(shipment: _Shipment) -> _Shipment:
     return shipment
 
 
-def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipment: _Shipment) -> Outcome:
+def _run(device: str, task: object, query: Any, seconds: float, split: bool, shipment: _Shipment) -> Outcome:
     """Run a task on a worker. The outcome's result is a list of results."""
     if shipment.version != gpumine.__version__:  # it joined after the others were checked
         raise _mismatch("a worker", gpumine.__version__, shipment.version)
@@ -86,7 +86,7 @@ def _run(device: str, task: Any, query: Any, seconds: float, split: bool, shipme
     return outcome._replace(result=[outcome.result])
 
 
-def _on_gpu(device: str, shipment: _Shipment, task: Any, query: Any, split: bool) -> Outcome | None:
+def _on_gpu(device: str, shipment: _Shipment, task: object, query: object, split: bool) -> Outcome | None:
     """Give None if the CPU has to run the task. With `auto` it does so where the GPU is absent, small or faulty."""
     work = shipment.work
     if device == "cpu" or (device == "auto" and (work.unsuited_to_gpu or shipment.gpu_refused)):
@@ -161,11 +161,11 @@ class Cluster:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         for future in [*self._running, *self._holds, self.shipment]:
             future.release()
 
-    def submit(self, shipment: Any, task: Any, query: Any, seconds: float, split: bool) -> Any:
+    def submit(self, shipment: object, task: object, query: object, seconds: float, split: bool) -> Any:
         # Dask would favour the worker that has the shipment first, so the least busy one is named.
         busy = Counter(self._running.values())
         worker = min(self._threads, key=lambda address: busy[address] / self._threads[address])

@@ -82,7 +82,7 @@ class Machine:
         for task in work.tasks():
             yield from run_on_gpu(work, device, task, query)
 
-    def _moved_to_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome] | None:
+    def _moved_to_gpu(self, work: Work, query: Callable[[], object]) -> Iterator[Outcome] | None:
         """Start on the GPU, if there is one that works and the data fits it."""
         outcomes = self._on_gpu(work, query)
         try:
@@ -96,7 +96,7 @@ class Machine:
             return first and chain([first], outcomes)
         return None
 
-    def _on_threads(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
+    def _on_threads(self, work: Work, query: Callable[[], object]) -> Iterator[Outcome]:
         if tasks := work.tasks():
             with Threads(self.threads) as threads:
                 yield from schedule(work.on_cpu, tasks, query, threads)

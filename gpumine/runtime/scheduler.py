@@ -62,7 +62,7 @@ class Threads:
     def __exit__(self, *_: object) -> None:
         self.pool.shutdown(wait=False, cancel_futures=True)
 
-    def submit(self, job: Job, task: Any, query: Any, seconds: float, split: bool) -> "Future[Outcome]":
+    def submit(self, job: Job, task: object, query: object, seconds: float, split: bool) -> "Future[Outcome]":
         shared = self.count > 1
         if shared and self._started:
             return self.pool.submit(job.run, task, query, seconds, split)
@@ -75,7 +75,7 @@ class Threads:
         return finished.get().result()
 
 
-def schedule(job: Any, tasks: Iterable[Any], query: Callable[[], Any], workers: Workers) -> Iterator[Outcome]:
+def schedule(job: object, tasks: Iterable[object], query: Callable[[], object], workers: Workers) -> Iterator[Outcome]:
     """Run tasks and all that they leave over. Each gets the `query()` of the moment it starts.
 
     Two tasks a worker are in flight, so none waits for this loop and a slow consumer bounds the

@@ -40,11 +40,11 @@ class Work(Protocol):
         """Give some work of this variant, for a GPU to be checked on."""
 
 
-def size_of(result: Any) -> int:
+def size_of(result: object) -> int:
     return sum(map(size_of, result)) if isinstance(result, tuple | list) else int(getattr(result, "nbytes", 0))
 
 
-def run_on_gpu(work: Work, device: Device, task: Any, query: Callable[[], Any]) -> Iterator[Outcome]:
+def run_on_gpu(work: Work, device: Device, task: object, query: Callable[[], object]) -> Iterator[Outcome]:
     """Run a task, once the device has given the CPU's rows for this variant of work."""
     with cuda_faults():
         if work.variant not in device.checked:

@@ -61,7 +61,7 @@ class Slider:
             return 1 if self._latest is None else 2**62
         return 2**62 if self._batch.is_duration else max(1, int(self._due) - self._arrived)
 
-    def deadline(self) -> Any:
+    def deadline(self) -> object:
         if self._latest is None:
             return 0 if self._timed else None
         if self._due is not None and not self._batch.is_duration:

@@ -18,7 +18,7 @@ from gpumine.readers.options import ReadOptions
 
 
 def python_rows(
-    rows: list[Any], options: ReadOptions, parser: TimeParser, before: int = 0
+    rows: list[object], options: ReadOptions, parser: TimeParser, before: int = 0
 ) -> tuple[Stamps, ItemLists, Where]:
     """Take (time, items) pairs or, where rows are numbered, collections of items."""
 
@@ -53,7 +53,7 @@ def cells_of(rows: Sequence[Any], where: Where) -> ItemLists:
     return ItemLists(np.cumsum([0, *map(len, rows)]), codes, names)
 
 
-def _as_items(row: object, where: Where, at: int) -> list[Any]:
+def _as_items(row: object, where: Where, at: int) -> list[object]:
     if isinstance(row, str | bytes) and len(row) > 1:
         raise InputError.of(where(at), f"{quoted(row)} could be one item or one for each letter; give a list of items")
     if isinstance(row, Mapping):
@@ -63,7 +63,7 @@ def _as_items(row: object, where: Where, at: int) -> list[Any]:
     return list(row) if np.iterable(row) else [row]
 
 
-def _split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[Any], list[Any]]:
+def _split_pairs(pairs: Sequence[Any], where: Where) -> tuple[list[object], list[object]]:
     for at, pair in enumerate(pairs):
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             hint = 'for lists of items with no times, use gpumine.read(data, time="row")'

@@ -29,7 +29,7 @@ def spells_symbols(source: Any) -> bool:
     return isinstance(first, set | frozenset | None) or (np.isscalar(first) and not all(map(_is_path, source)))
 
 
-def _is_path(text: Any) -> bool:
+def _is_path(text: object) -> bool:
     """A string is a path if there is such a file, or if it looks like one."""
     if not isinstance(text, str):
         return isinstance(text, os.PathLike)

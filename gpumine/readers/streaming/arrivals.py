@@ -1,6 +1,6 @@
 """From a stream's successive rows to complete transactions, in arrival order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Assembler:
         self._text.body = block
         return self.table_rows(self.load(self._text))
 
-    def pairs(self, rows: list[Any]) -> Arrival:
+    def pairs(self, rows: list[object]) -> Arrival:
         arrival = self._basket_rows(*python_rows(rows, self._options, self._times, self._count))
         self._count += len(rows)
         return arrival

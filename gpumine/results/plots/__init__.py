@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpumine.errors import OptionError
 from gpumine.results.writers.files import PathLike, check_writable, replacing
@@ -32,7 +32,7 @@ def check_plot(path: PathLike) -> None:
         raise OptionError(f"--plot {path}: end the name in {', '.join(_SUFFIXES)}")
 
 
-def draw(result: "Result", **options: Any) -> "Figure":
+def draw(result: "Result", **options: object) -> "Figure":
     """Draw a result with the module that its `picture` names."""
     _need_matplotlib()
     from gpumine.results.plots import canvas

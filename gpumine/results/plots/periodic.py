@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 
 
-def draw(result: "PeriodicPatterns", top: int | None = None, locations: Any = None) -> Figure:
+def draw(result: "PeriodicPatterns", top: int | None = None, locations: object = None) -> Figure:
     if locations is not None:
         return _map(result, result.leaders(top or 6), result.read_locations(locations))
     return _timeline(result, result.leaders(top or 12))

@@ -77,7 +77,7 @@ class Output:
     @contextlib.contextmanager
     def _writer(self, file: BinaryIO, schema: pa.Schema, threads: int) -> Iterator[Callable[..., None]]:
         with contextlib.ExitStack() as stack:
-            prepare: Callable[[pa.RecordBatch], Any]
+            prepare: Callable[[pa.RecordBatch], object]
             if self.format == "parquet":
                 import pyarrow.parquet
 
@@ -96,7 +96,7 @@ class Output:
 
             yield write
 
-    def _packed(self, text: Any) -> Any:
+    def _packed(self, text: object) -> Any:
         if not self.gzipped:
             return text
         from isal import igzip

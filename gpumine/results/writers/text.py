@@ -66,7 +66,7 @@ class Renderer:
         text = _concatenate(parts, "" if self._format == "csv" else "null")
         return text.buffers()[2][: _offsets(text)[-1]] if len(text) else pa.py_buffer(b"")
 
-    def _value(self, column: pa.Array, spell: Callable[[str], str]) -> list[Any]:
+    def _value(self, column: pa.Array, spell: Callable[[str], str]) -> list[object]:
         """Give the pieces of a column's JSON: literal strings, and arrays of text."""
         kind = column.type
         if pa.types.is_list(kind):
@@ -78,8 +78,8 @@ class Renderer:
         quote = spell("")[: len(spell("")) // 2] if pa.types.is_temporal(kind) else ""
         return [quote, column.cast(pa.string()), quote]
 
-    def _object(self, batch: pa.RecordBatch, spell: Callable[[str], str]) -> list[Any]:
-        parts: list[Any] = []
+    def _object(self, batch: pa.RecordBatch, spell: Callable[[str], str]) -> list[object]:
+        parts: list[object] = []
         for name, column in zip(batch.schema.names, batch.columns, strict=True):
             parts += ["," if parts else "{", spell(name) + ":", *self._value(column, spell)]
         return [*parts, "}"]
@@ -104,8 +104,8 @@ class Renderer:
         return join_lists(column, _concatenate(self._value(values, spell), "null"), np.arange(len(values)), separator)
 
 
-def _concatenate(parts: list[Any], null: str) -> pa.Array:
-    merged: list[Any] = []
+def _concatenate(parts: list[object], null: str) -> pa.Array:
+    merged: list[object] = []
     for part in parts:
         if isinstance(part, str) and merged and isinstance(merged[-1], str):
             merged[-1] += part
