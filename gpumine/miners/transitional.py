@@ -77,7 +77,7 @@ def transitional(
         change = _change_query(database, support.value, least_change.value, low.value, high.value)
         within = f"{low}:{high} = transactions {change.earliest:,} to {change.latest:,}"
         using = settings(method=method, min_support=support, min_change=least_change, range=within)
-        run.say("using", ", ".join(using + settings(max_length=longest % UNLIMITED, top=top)))
+        run.say("using", ", ".join(using + settings(max_length=None if longest == UNLIMITED else longest, top=top)))
         if method == "likelihood":
             found = _tested_changes(run, database, change, longest, best)
             return run.deliver(found, partial(_advice, change, "no change stands out from the ups and downs; "))

@@ -18,7 +18,7 @@ from gpumine.native.jit import Builder, Context, Intrinsic, Ir, Signature, Type,
 
 LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
-HALVES = 2 * LANES  # int32s in a vector
+INT32_LANES = 2 * LANES  # int32s in a vector
 
 _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _VECTOR = ir.VectorType(_WORD, LANES)
@@ -195,11 +195,11 @@ def exceeding(_: object, value: Type, limit: Type) -> Intrinsic:
     """Set one bit for each of the vector's int32s that is above `limit`."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
-        halves = ir.VectorType(_INDEX, HALVES)
+        halves = ir.VectorType(_INDEX, INT32_LANES)
         single = builder.insert_element(halves(None), args[1], _INDEX(0))
         limits = builder.shuffle_vector(single, single, halves(None))
         flags = builder.icmp_signed(">", builder.bitcast(args[0], halves), limits)
-        return builder.zext(builder.bitcast(flags, ir.IntType(HALVES)), _WORD)
+        return builder.zext(builder.bitcast(flags, ir.IntType(INT32_LANES)), _WORD)
 
     return types.int64(vector, types.int32), generate
 

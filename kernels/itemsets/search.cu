@@ -1,5 +1,5 @@
 // The itemset search, a batch of one level at a time: the twin of gpumine/algorithms/itemsets/cpu/search.py,
-// which explains the pruning. gpumine/algorithms/itemsets/cuda/search.py launches these in the order below.
+// which explains the pruning. gpumine/algorithms/itemsets/cuda/search.py launches these.
 //
 // A level is a list of entries in families. A family is the children of one itemset, whose bitmap
 // is stored. Each entry of the batch is a node, and its candidates are its siblings.
@@ -7,6 +7,7 @@
 
 const int ALL = 0, CLOSED = 1, MAXIMAL = 2, UNLIMITED = 0x7fffffff, TALLIED = 32;
 const int MOST_DOUBLINGS = 16;
+const int WIDEST_SORTED = 64;  // children that are put in order of support
 const i64 WALK_COST = 4;
 const int PAIRS = 4;  // 16-byte loads that one lane makes of a bitmap
 
@@ -25,7 +26,7 @@ struct Head {
 
 // What becomes of a node, and where its children and its output go.
 struct Verdict {
-    int support, ps, required, optional, excluded, children, absorbed, milestones, entry, family, head, code;
+    int support, ps, required, optional, excluded, children, absorbed, head_count, entry, family, head, code;
 };
 
 enum Total { ENTRIES, FAMILIES, OUTPUT, TALLY, WIDTH, LENGTH };
@@ -205,7 +206,7 @@ extern "C" __global__ void scan_milestones(const Arguments a) {
     i64 index = thread_index() >> 5;
     if (index >= a.nodes) return;
     Node node(a, index);
-    if (!node.live || (a.heads && !a.verdicts[index].milestones)) return;
+    if (!node.live || (a.heads && !a.verdicts[index].head_count)) return;
     i64 statistic = a.lengths ? a.statistics[min(node.family.required + 1ll, a.lengths - 1)] : 0;
     ChangeQuery change{a.rows_through, a.min_support, a.rows, a.earliest, a.latest, a.numerator, a.denominator, statistic, a.unobserved};
     Conjunction bitmap{node.parent(), node.row(node.own), node.row(node.own)};
@@ -259,7 +260,7 @@ __device__ Verdict weigh(const Node& node) {
     }
     reported &= v.ps >= a.floor && v.ps < a.below && (!a.full || v.ps == v.support - 1);
     reported &= v.required <= a.max_length && v.required + v.optional >= a.min_length;
-    if (reported) v.milestones = a.rows_through ? a.milestones[node.index] : 1;
+    if (reported) v.head_count = a.rows_through ? a.milestones[node.index] : 1;
     if (v.required >= a.max_length || v.required + v.optional + v.children < a.min_length) v.children = 0;
     return v;
 }
@@ -269,13 +270,13 @@ extern "C" __global__ void judge(const Arguments a) {
     i64 index = thread_index();
     Verdict v = index < a.nodes ? weigh(Node(a, index)) : Verdict{};
     bool tallied = !a.listing && v.optional <= TALLIED;
-    reserve(a.totals + TALLY, tallied && v.milestones ? v.milestones * count_rows(a, v.required, v.optional) : 0);
-    if (tallied) v.milestones = 0;
+    reserve(a.totals + TALLY, tallied && v.head_count ? v.head_count * count_rows(a, v.required, v.optional) : 0);
+    if (tallied) v.head_count = 0;
     int width = v.children ? v.excluded + v.children : 0, length = a.listing ? v.required + v.optional : 0;
     v.entry = (int)reserve(a.totals + ENTRIES, width);
     v.family = (int)reserve(a.totals + FAMILIES, width > 0);
     // One counter for heads and codes keeps them in the same order.
-    i64 output = reserve(a.totals + OUTPUT, ((i64)v.milestones << 32) + (i64)v.milestones * length);
+    i64 output = reserve(a.totals + OUTPUT, ((i64)v.head_count << 32) + (i64)v.head_count * length);
     v.head = (int)(output >> 32), v.code = (int)output;
     raise_to(a.totals + WIDTH, width);
     raise_to(a.totals + LENGTH, width ? length : 0);
@@ -300,9 +301,9 @@ extern "C" __global__ void compact(const Arguments a) {
     i64 index = thread_index();
     if (index >= a.nodes) return;
     Verdict v = a.verdicts[index];
-    if (!v.milestones && !v.children) return;
+    if (!v.head_count && !v.children) return;
     Node node(a, index);
-    for (int milestone = 0; milestone < v.milestones; milestone++) {
+    for (int milestone = 0; milestone < v.head_count; milestone++) {
         a.heads[v.head + milestone] = Head{v.support, v.ps, 0, v.required, v.optional};
         if (a.listing) write_path(node, v, a.codes + v.code + milestone * (v.required + v.optional));
     }
@@ -315,7 +316,7 @@ extern "C" __global__ void compact(const Arguments a) {
         Entry child{node.slot(j), node.support(j), node.ps(j), v.family};
         int at = end++;
         // Rarest first. In a wide family, sorting by one thread would cost more than it saves.
-        for (; v.children <= 64 && at > first && a.next_entries[at - 1].support > child.support; at--)
+        for (; v.children <= WIDEST_SORTED && at > first && a.next_entries[at - 1].support > child.support; at--)
             a.next_entries[at] = a.next_entries[at - 1];
         a.next_entries[at] = child;
     }

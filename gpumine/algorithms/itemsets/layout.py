@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 from gpumine.algorithms.itemsets.measures.gaps import fill_plan
 from gpumine.native.jit import helper, kernel, spans
-from gpumine.native.simd import HALVES, copy_short, splat, store
+from gpumine.native.simd import INT32_LANES, copy_short, splat, store
 
 _BLOCK_ITEMS = 2048
 _CACHED_ITEMS = 1 << 16
@@ -23,7 +23,7 @@ _CACHED_ITEMS = 1 << 16
 
 def empty_block(items: int) -> tuple[np.ndarray, np.ndarray]:
     """Allocate the items and rows of a block, with room for one more row of every item."""
-    size = _BLOCK_ITEMS + items + HALVES
+    size = _BLOCK_ITEMS + items + INT32_LANES
     return np.empty(size, np.int32), np.empty(size, np.int32)
 
 
@@ -36,7 +36,7 @@ def _fill_block(data: Transactions, rows: np.ndarray, start: int, block: tuple[n
         row = rows[start]
         length = data.offsets[row + 1] - data.offsets[row]
         copy_short(data.items[data.offsets[row] :], items[count:], length)
-        for at in range(0, length, HALVES):
+        for at in range(0, length, INT32_LANES):
             store(row_of, count + at, splat(row << 32 | row))
         start, count = start + 1, count + length
     return start, count
@@ -61,12 +61,15 @@ def measure_items(
         start, count = _fill_block(data, rows, start, block)
         for at in range(count):
             support[items[at]] += 1
-        for at in range(0 if all_periodic else count):
+        if all_periodic:
+            continue
+        for at in range(count):
             item, now = items[at], data.times[row_of[at]]
             ps[item] += now - last[item] <= period
             last[item] = now
-    for item in range(data.n_items if all_periodic else 0):
-        ps[item] = support[item] - 1
+    if all_periodic:
+        for item in range(data.n_items):
+            ps[item] = support[item] - 1
 
 
 @kernel

@@ -67,7 +67,7 @@ class Occurrences(NamedTuple):
     support: int
 
 
-# A group's `measure` is its ps. With a ChangeQuery it is the occurrences up to a milestone, and `detail` the rows.
+# A group's `measure` is its ps. In TP-Mine's scan it is the occurrences up to a milestone, and `detail` the rows.
 class Head(Protocol):
     support: int
     measure: int

@@ -11,11 +11,14 @@ from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
 from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
-from gpumine.native.simd import HALVES, aligned, words_for
+from gpumine.native.simd import INT32_LANES, aligned, words_for
 
-# A child of a node. `slot` is its row in the bit matrix or, under occurrence lists, its rank;
-# `start` is where its list begins.
+# A child of a node. `slot` numbers its bitmap or, with occurrence lists, is its rank; `start` is where its list begins.
+# `ps` may be only a lower bound when counting, or for an earlier sibling.
 ENTRY = np.dtype([(name, np.int32) for name in ("slot", "support", "ps", "start")])
+
+_BITS_PER_EVENT = 20
+_LIST_OVERHEAD = 200  # of each item, in bits
 
 
 class Matrix(NamedTuple):
@@ -49,7 +52,7 @@ def prefers_bitmaps(items: int, columns: int, events: int) -> bool:
     fixed density divides them; short columns are favoured since a list has fixed costs too.
     This also bounds a matrix by a multiple of its events.
     """
-    return items * columns <= 20 * events + 200 * items
+    return items * columns <= _BITS_PER_EVENT * events + _LIST_OVERHEAD * items
 
 
 compiled_prefers_bitmaps = helper(prefers_bitmaps)
@@ -100,7 +103,7 @@ class Root:
     @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
-        ranks, occurrences = empty(self.events + HALVES, np.int32), empty(self.events, np.int32)
+        ranks, occurrences = empty(self.events + INT32_LANES, np.int32), empty(self.events, np.int32)
         lists = Lists(data.times, np.zeros_like(data.offsets), ranks, self.items, occurrences, self.singles.period)
         starts = self.entries["start"]
         ranking = self._ranks(), starts.copy(), starts.copy(), empty(len(data.times), np.int32)

@@ -20,6 +20,8 @@ from gpumine.runtime.machine import Machine
 from gpumine.runtime.scheduler import Outcome
 from gpumine.runtime.work import Specimen, size_of
 
+_CHANGING_ITEM = 0  # of a specimen
+_SHORT_LENGTHS = 6  # tried one by one for the strongest rare itemsets
 _SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap into tiles
 
 
@@ -92,7 +94,7 @@ def _specimen_data(size: int) -> Transactions:
     """Six items on an uneven clock. The first begins halfway, and the last is in every row that the second is."""
     random = np.random.default_rng(0)
     present = random.random((size, 6)) < 0.8
-    present[: size // 2, 0] = False
+    present[: size // 2, _CHANGING_ITEM] = False
     present[:, -1] |= present[:, 1]
     offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
     return Transactions(np.cumsum(random.integers(0, 4, size)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
@@ -101,7 +103,9 @@ def _specimen_data(size: int) -> Transactions:
 def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:
     """A screen may pass more than it must, so only the itemsets that did change are compared."""
     listed = (row for groups in found for piece in pieces(groups, query) for row in piece.expand().as_tuples())
-    return sorted(row[3:] if screening else row for row in listed if not screening or row[3] == 0)
+    if screening:
+        return sorted(tuple(items) for _support, _measure, _detail, *items in listed if _CHANGING_ITEM in items)
+    return sorted(listed)
 
 
 class Found:
@@ -143,7 +147,7 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
     highest = singles.best_ps
     attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_ps)]
     if query.min_ps < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
-        lengths = range(query.min_length, min(query.max_length, query.min_length + 6))
+        lengths = range(query.min_length, min(query.max_length, query.min_length + _SHORT_LENGTHS))
         attempts[:0] = [(query.below - 1, length) for length in lengths]
     for floor, length in attempts:
         narrowed = query._replace(max_length=length, min_ps=query.min_ps if query.kind == MAXIMAL else floor)

@@ -4,6 +4,7 @@
 #include "itemsets/measures/milestones.cuh"
 
 const int BARREN = -1, STEADY = 0, PROMISING = 1;
+const double ROUNDING_SLACK = 0.999;
 
 // Judges the cuts that have `early` to `late` rows before them, and `count` to `through` occurrences.
 __device__ inline int weigh_cuts(const ChangeQuery& change, i64 support, i64 count, i64 through, i64 early, i64 late) {
@@ -17,7 +18,7 @@ __device__ inline int weigh_cuts(const ChangeQuery& change, i64 support, i64 cou
     double deviation = (ahead > behind ? ahead : behind) + observed_share * unobserved;
     i64 product = min(fewest_before * (size - early - unobserved), (late - unobserved) * fewest_after);
     double balance = (double)max(product, 1ll) / size;
-    bool large = deviation >= 0.999 * (1 - (double)change.numerator / change.denominator) * share * balance;
+    bool large = deviation >= ROUNDING_SLACK * (1 - (double)change.numerator / change.denominator) * share * balance;
     bool significant = 2 * deviation * deviation >= change.statistic * share * (1 - observed_share) * balance;
     return large && significant ? PROMISING : STEADY;
 }

@@ -53,6 +53,7 @@ def _has_perfect_extension(entries: np.ndarray, start: int, stop: int, support: 
 def _intersect(work: Workspace, bitmap: np.ndarray, start: int, stop: int, end: int, min_ps: int) -> int:
     """Append at `end` the entries `start:stop` that occur often enough in `bitmap`; give the new end.
 
+    Often enough is more than `min_ps` times, since ps is at most support - 1.
     Two entries share each load of `bitmap`; an odd one out is simply paired with itself.
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
@@ -70,12 +71,12 @@ def _intersect(work: Workspace, bitmap: np.ndarray, start: int, stop: int, end: 
     for index in range(start, stop, 2):
         paired = index + 1 < stop
         one, two = entries[index].slot, entries[index + paired].slot
-        row_one, row_two = work.matrix.bits[one * words :], work.matrix.bits[two * words :]
+        first_bits, second_bits = work.matrix.bits[one * words :], work.matrix.bits[two * words :]
         bits_one = bits_two = splat(0)
         for at in range(0, words, LANES):
             shared = load(bitmap, at)
-            bits_one += popcount(shared & load(row_one, at))
-            bits_two += popcount(shared & load(row_two, at))
+            bits_one += popcount(shared & load(first_bits, at))
+            bits_two += popcount(shared & load(second_bits, at))
         both = total(bits_one + (bits_two << 32))  # one sum across the lanes serves the two
         support_one, support_two = both & _LOW_HALF, both >> 32
         entries[end].slot, entries[end].support = one, support_one
@@ -90,6 +91,7 @@ def _carry_over(work: Workspace, bitmap: np.ndarray, support: int, start: int, s
     """Like `_intersect`, where it matters only whether an entry has all of `bitmap`.
 
     On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
+    So an entry's support is given as the node's, or as one less to mean "not all".
     """
     entries, words = work.entries, work.matrix.plan.shape[0].words
     work.progress[0].effort += (stop - start) * (words // 16 + 8)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumine.algorithms.itemsets.cpu.search import search
-from gpumine.algorithms.itemsets.cpu.workspace import DONE, OUTPUT, PAUSED, Bounds, Workspace, enlarged, new_workspace
+from gpumine.algorithms.itemsets.cpu.workspace import OK, OUTPUT, PAUSED, KernelTask, Workspace, enlarged, new_workspace
 from gpumine.algorithms.itemsets.query import NO_GROUPS, Groups, Query
 from gpumine.algorithms.itemsets.root import Lists, Root
 from gpumine.native.memory import copied
@@ -20,7 +20,8 @@ _NO_LISTS = Lists._make([np.empty(0, np.int64)] * 2 + [np.empty(0, np.int32)] * 
 class Task(NamedTuple):
     """From `cursor`, the next child at each depth, up to child `stop` at depth `base`.
 
-    The tree is the same wherever it is built, so child numbers are all that a task needs.
+    So above its last depth, the cursor is one past the child that is being searched. The tree is
+    the same wherever it is built, so child numbers are all that a task needs.
     """
 
     cursor: tuple[int, ...]
@@ -45,20 +46,21 @@ class CpuJob:
         except IndexError:
             work = new_workspace(self._root)
         change, budget = self._root.problem.change, int(seconds * EFFORT_PER_SECOND)
-        bounds = Bounds(np.array(task.cursor, np.int64), task.base, task.stop)
+        bounds = KernelTask(np.array(task.cursor, np.int64), task.base, task.stop)
         status = search(work, self._lists, query, change, bounds, budget)
         depth, heads, codes, tally, *_ = work.progress[0].item()
-        if depth < 0:
+        if depth < 0:  # it stopped while replaying
             outcome = Outcome(NO_GROUPS, [task], 0.0)
         else:
             frames = work.frames[: depth + 1]
             reached = tuple((frames["at"] - frames["first"]).tolist())
             sizes = (frames["end"] - frames["first"]).tolist()
-            rest = [] if status == DONE else _remainder(task._replace(cursor=reached), sizes, split)
+            rest = [] if status == OK else _remainder(task._replace(cursor=reached), sizes, split)
             share = _position(reached, sizes) - task.position
             outcome = Outcome(Groups(copied(work.heads[:heads]), copied(work.codes[:codes]), tally), rest, share)
-        cramped = status not in (DONE, PAUSED) and not (status == OUTPUT and heads)
-        self._idle.append(enlarged(work, status) if cramped else work)
+        emptied = status == OUTPUT and heads > 0  # the next run has the whole buffer again
+        must_grow = status not in (OK, PAUSED) and not emptied
+        self._idle.append(enlarged(work, status) if must_grow else work)
         return outcome
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.workspace import BITS, DONE, LISTED, LISTS, Frame, Workspace
+from gpumine.algorithms.itemsets.cpu.workspace import BITS, LISTED, LISTS, OK, Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import fill_plan
 from gpumine.algorithms.itemsets.query import ALL, Query
 from gpumine.algorithms.itemsets.root import Lists, compiled_prefers_bitmaps
 from gpumine.native.jit import helper
-from gpumine.native.simd import HALVES, compiled_words_for, exceeding, load, prefetch, splat, store, trailing_zeros
+from gpumine.native.simd import INT32_LANES, compiled_words_for, exceeding, load, prefetch, splat, store, trailing_zeros
 
 BY_SLOT, BY_SUPPORT = 0, 1 << 32  # weights for `sort_entries`
 _OFFSETS_AHEAD, _RANKS_AHEAD = 40, 16  # rows, for prefetching
@@ -36,9 +36,9 @@ def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Fra
     counters, entries, progress = work.counters, work.entries, work.progress[0]
     own, columns = entries[parent.at].slot, entries[parent.at].support
     delivered = _copy_ranks(work, data, rows, columns, own if query.kind == ALL else -1)
-    base = progress.base  # counts start from a base that rises with each node, so they never need clearing
+    base = progress.count_base  # counts start from a base that rises with each node, so they never need clearing
     frequent, kept = _keep_frequent(work, delivered, base, base + query.min_ps + 1)
-    progress.base += columns
+    progress.count_base += columns
     progress.effort += 8 * columns + 2 * delivered + 4 * kept
     all_periodic = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
     if frequent and not all_periodic:
@@ -50,7 +50,7 @@ def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Fra
         ps = support - 1 if all_periodic else counters[rank].ps
         counters[rank].place = -1
         # A rank in every row that the parent doesn't list is already part of the itemset.
-        if ps >= query.min_ps and (support < columns or (rank != own and _is_listed(entries, parent, rank))):
+        if ps >= query.min_ps and (support < columns or (rank != own and _is_sibling(entries, parent, rank))):
             entries[end].slot, entries[end].support, entries[end].ps = rank, support, ps
             end += 1
     node.end = end
@@ -84,13 +84,13 @@ def _copy_ranks(work: Workspace, data: Lists, rows: np.ndarray, columns: int, ab
         prefetch(data.offsets, rows[min(column + _OFFSETS_AHEAD, columns - 1)])
         prefetch(data.ranks, data.offsets[rows[min(column + _RANKS_AHEAD, columns - 1)]])
         at, stop = data.offsets[rows[column]], data.offsets[rows[column] + 1]
-        taken = HALVES
-        while taken == HALVES:
+        taken = INT32_LANES
+        while taken == INT32_LANES:
             ranks = load(data.ranks, at)
             store(work.delivered_ranks, delivered, ranks)
             store(work.delivered_columns, delivered, splat(column << 32 | column))
             taken = min(trailing_zeros(~exceeding(ranks, above)), stop - at)
-            delivered, at = delivered + taken, at + HALVES
+            delivered, at = delivered + taken, at + INT32_LANES
     return delivered
 
 
@@ -113,7 +113,7 @@ def _keep_frequent(work: Workspace, delivered: int, base: int, enough: int) -> t
 
 
 @helper
-def _is_listed(entries: np.ndarray, frame: Frame, rank: int) -> bool:
+def _is_sibling(entries: np.ndarray, frame: Frame, rank: int) -> bool:
     low, high = frame.begin, frame.end
     while high - low > 1:
         middle = (low + high) >> 1
@@ -162,5 +162,5 @@ def lay_out(work: Workspace, data: Lists, node: Frame, rows: np.ndarray, columns
             if counter.place >= 0:
                 work.lists[counter.place] = rows[work.delivered_columns[at]]
                 counter.place += 1
-    node.level, node.lists_end = 0 if packed else LISTED, node.lists + events
-    return DONE
+    node.bitmap, node.lists_end = 0 if packed else LISTED, node.lists + events
+    return OK

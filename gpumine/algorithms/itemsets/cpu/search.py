@@ -16,7 +16,7 @@ import numpy as np
 from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, intersect_siblings, look_ahead
 from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
-from gpumine.algorithms.itemsets.cpu.workspace import DONE, LISTED, OUTPUT, PAUSED, Bounds, Frame, Workspace, shortage
+from gpumine.algorithms.itemsets.cpu.workspace import LISTED, OK, OUTPUT, PAUSED, Frame, KernelTask, Workspace, shortage
 from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
@@ -33,7 +33,7 @@ _MOST_DOUBLINGS = 16  # of a subtree's size, one for each later sibling
 
 @kernel
 def search(
-    workspace: Workspace, lists: Lists, query: Query, change: ChangeQuery | None, task: Bounds, budget: int
+    workspace: Workspace, lists: Lists, query: Query, change: ChangeQuery | None, task: KernelTask, budget: int
 ) -> int:
     """Continue a task to its end, or until `budget` is spent.
 
@@ -43,9 +43,9 @@ def search(
     work, data = spans(workspace), spans(lists)
     frames, progress, cursor = work.frames, work.progress[0], task.cursor
     progress.heads = progress.codes = progress.tally = progress.effort = 0
-    depth, status = 0, DONE
+    depth, status = 0, OK
     resume_depth = len(cursor) - 1
-    frames[0].at = cursor[0] - (resume_depth > 0)
+    frames[0].at = _resumed_child(cursor, 0)
     while True:
         parent = frames[depth]
         replaying = depth < resume_depth
@@ -64,11 +64,11 @@ def search(
             parent.at += 1
             continue
         status = shortage(work, parent, depth)
-        if status != DONE:
+        if status != OK:
             break
         node, began = frames[depth + 1], progress.effort
         status = _visit(work, data, query, spans(change), depth, replaying)
-        if status != DONE:
+        if status != OK:
             break
         parent.at += 1
         if node.first < node.end:
@@ -76,9 +76,14 @@ def search(
             node.at = node.first
             node.grace = parent.grace + _GRACE * (progress.effort - began)
             if replaying:
-                node.at += cursor[depth] - (depth < resume_depth)
+                node.at += _resumed_child(cursor, depth)
     progress.depth = -1 if depth < resume_depth else depth
     return status
+
+
+@helper
+def _resumed_child(cursor: np.ndarray, depth: int) -> int:
+    return int(cursor[depth] if depth == len(cursor) - 1 else cursor[depth] - 1)
 
 
 @helper
@@ -111,11 +116,11 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
     if occurrences.listed:
         if extending:
             deliveries = deliver(work, data, query, parent, node, occurrences.rows)
-    elif extending or change is not None:
+    elif extending or change is not None:  # otherwise nothing reads the bitmap, and it isn't made
         words = occurrences.words
-        conjoin(occurrences.bitmap, work.stack[parent.level * words :], work.matrix.bits[entry.slot * words :], words)
-        if query.full and not replaying and _lacks_spell(work, query, parent, occurrences, ps):
-            return DONE
+        conjoin(occurrences.bitmap, work.stack[parent.bitmap * words :], work.matrix.bits[entry.slot * words :], words)
+        if query.full and not replaying and _is_known_to_lack_run(work, query, parent, occurrences, ps):
+            return OK
         if extending:
             intersect_siblings(work, query, parent, node, occurrences.bitmap)
 
@@ -124,10 +129,11 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
         insert_code(work.paths[parent.path :], work.paths[node.path :], node.path - parent.path, 2 * items[entry.slot])
     if not _keep_passing(work, query, node, occurrences, items, ps):
         _make_leaf(node)
-        return DONE
+        return OK
 
     # 3. For maximal itemsets, try the node with all its children at once.
-    reported = query.kind != MAXIMAL or node.end == node.begin
+    any_extension = node.end > node.begin  # by an earlier sibling or a later one
+    reported = query.kind != MAXIMAL or not any_extension
     if query.kind == MAXIMAL and node.end - node.first > 1 and not occurrences.listed:
         joint_support, joint_ps, reported = look_ahead(work, node, occurrences.bitmap, query.min_ps)
         if joint_support:  # the only itemset below that can be maximal
@@ -138,29 +144,29 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
 
     # 4. Lay out the children for their own visits.
     status = _prepare_children(work, data, query, depth, occurrences, deliveries)
-    if status != DONE or not reported or replaying or not compiled_wanted(query, support, ps):
+    if status != OK or not reported or replaying or not compiled_wanted(query, support, ps):
         return status
 
     # 5. Apply any further measure, and report.
     copies, with_milestones = 1, False
     if change is not None:
         copies = _measure_change(work, change, node, occurrences)
-        with_milestones = True
-    return DONE if report(work, query, node, support, ps, with_milestones, copies) else OUTPUT
+        with_milestones = not _screens(change)
+    return OK if report(work, query, node, support, ps, with_milestones, copies) else OUTPUT
 
 
 @helper
 def _occurrences(work: Workspace, data: Lists, parent: Frame, depth: int) -> Occurrences:
     """Say where the transactions of a parent's next child are, or for a bitmap will be."""
     entry, words = work.entries[parent.at], work.matrix.plan.shape[0].words
-    listed = parent.level == LISTED
+    listed = parent.bitmap == LISTED
     if not listed:
         rows = work.matrix.rows
     elif depth == 0:
         rows = data.occurrences[entry.start :]
     else:
         rows = work.lists[parent.lists + entry.start :]
-    return Occurrences(listed, rows, work.stack[(parent.level + 1) * words :], words, np.int64(entry.support))  # type: ignore[arg-type]
+    return Occurrences(listed, rows, work.stack[(parent.bitmap + 1) * words :], words, np.int64(entry.support))  # type: ignore[arg-type]
 
 
 @helper
@@ -168,7 +174,7 @@ def _open(work: Workspace, parent: Frame, node: Frame) -> None:
     node.begin = node.first = node.end = parent.end
     node.required = parent.required + 1
     node.optional = parent.optional
-    node.level = parent.level + 1
+    node.bitmap = parent.bitmap + 1
     node.path = parent.path + parent.required + parent.optional
     work.progress[0].effort += _VISIT_EFFORT
 
@@ -186,7 +192,7 @@ def _may_grow(query: Query, parent: Frame, ps: int, replaying: bool) -> bool:
 
 
 @helper
-def _lacks_spell(work: Workspace, query: Query, parent: Frame, occurrences: Occurrences, ps: int) -> bool:
+def _is_known_to_lack_run(work: Workspace, query: Query, parent: Frame, occurrences: Occurrences, ps: int) -> bool:
     """With `full`, a superset needs one run of periodic gaps. Looking for it pays only above a large subtree."""
     subtree = 1 << min(_later_siblings(parent), _MOST_DOUBLINGS)
     if _WALK_COST * occurrences.support > occurrences.words * subtree:
@@ -236,21 +242,24 @@ def _prepare_children(
     if node.required >= query.max_length or node.required + node.optional + children < query.min_length:
         _make_leaf(node)
     if node.first == node.end:
-        return DONE
+        return OK
     node.lists = work.frames[depth].lists_end
-    status = (
-        lay_out(work, data, node, occurrences.rows, occurrences.support, deliveries) if occurrences.listed else DONE
-    )
+    status = lay_out(work, data, node, occurrences.rows, occurrences.support, deliveries) if occurrences.listed else OK
     order_matters = query.kind != ALL or (children > 2 and node.required + 1 < query.max_length)
-    if status == DONE and order_matters and node.level != LISTED:  # rarest first, so that long tails meet few rows
+    if status == OK and order_matters and node.bitmap != LISTED:  # rarest first, so that long tails meet few rows
         sort_entries(work.entries, node.first, node.end, BY_SUPPORT)
     return status
 
 
 @helper
+def _screens(change: ChangeQuery) -> bool:
+    return len(change.statistics) > 0
+
+
+@helper
 def _measure_change(work: Workspace, change: ChangeQuery, node: Frame, occurrences: Occurrences) -> int:
     """Give the number of rows to report, and prune the subtree if no superset can have any."""
-    if len(change.statistics):
+    if _screens(change):
         found = screen(change, occurrences, node.required)
     else:
         found = find_milestones(change, work.milestones, occurrences, node.first < node.end)

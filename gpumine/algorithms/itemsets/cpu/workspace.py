@@ -4,12 +4,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.measures.milestones import STACK_ROOM
+from gpumine.algorithms.itemsets.measures.milestones import scratch_size
 from gpumine.algorithms.itemsets.query import HEAD
 from gpumine.algorithms.itemsets.root import ENTRY, Matrix, Root, empty_matrix
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
-from gpumine.native.simd import HALVES, aligned
+from gpumine.native.simd import INT32_LANES, aligned
 
 
 class Frame(Protocol):
@@ -19,7 +19,7 @@ class Frame(Protocol):
     first: int  # those before this belong to earlier branches, and only test closedness and maximality
     at: int  # the next child to visit
     end: int
-    level: int  # its bitmap in the stack, or LISTED if its children have occurrence lists
+    bitmap: int  # its place in the stack, or LISTED if its children have occurrence lists
     lists: int  # where those start
     lists_end: int
     path: int  # where its item codes start
@@ -28,8 +28,8 @@ class Frame(Protocol):
     grace: int  # effort by which a search below it may overrun, rather than stop and have to rebuild it
 
 
-class Bounds(NamedTuple):
-    """From `cursor`, the next child at each depth, up to child `stop` at depth `base`."""
+class KernelTask(NamedTuple):
+    """A `job.Task`, as a kernel takes it."""
 
     cursor: np.ndarray
     base: int
@@ -41,12 +41,13 @@ LISTED = -1
 
 # Of one rank: its ps and latest time while it is counted, then where its next delivery goes.
 COUNTER = np.dtype([("previous_time", np.int64), ("ps", np.int32), ("place", np.int32)])
-PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort", "base")])
+PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort", "count_base")])
 
-# Why a search returns: it is done, it is out of time, or the named array is full.
-DONE, PAUSED, FRAMES, ENTRIES, PATHS, STACK, LISTS, BITS, OUTPUT = range(9)
+# What stopped a search: nothing before its end, its budget, or the named array being full.
+OK, PAUSED, FRAMES, ENTRIES, PATHS, STACK, LISTS, BITS, OUTPUT = range(9)
 _GROWN = {FRAMES: "frames", ENTRIES: "entries", PATHS: "paths", STACK: "stack", LISTS: "lists"}
 
+_BITMAPS_AHEAD = 4  # the parent's, its child's, and two for looking ahead
 _START = 1 << 15
 _OUTPUT_CODES = 1 << 20
 
@@ -73,9 +74,9 @@ class Workspace(NamedTuple):
 def new_workspace(root: Root) -> Workspace:
     """Allocate a workspace with the root as its first frame."""
     children, columns = len(root.entries), int(root.entries["support"].max())
-    listed = 0 if root.dense else children
+    ranks = 0 if root.dense else children
     longest = 0 if root.dense else int(np.diff(root.problem.data.offsets).max())
-    deliveries = min(root.events, columns * longest) + HALVES
+    deliveries = min(root.events, columns * longest) + INT32_LANES
     work = Workspace(
         progress=np.zeros(1, PROGRESS),
         frames=np.zeros(16, FRAME),
@@ -83,20 +84,20 @@ def new_workspace(root: Root) -> Workspace:
         paths=np.empty(len(root.codes) + _START, np.int32),
         stack=aligned((8 * root.words if root.dense else columns // 64) + _START),
         lists=np.empty(_START, np.int32),
-        counts=np.zeros(listed, np.int64),
-        counters=np.empty(listed, COUNTER),
-        frequent=np.empty(listed + 1, np.int32),
+        counts=np.zeros(ranks, np.int64),
+        counters=np.empty(ranks, COUNTER),
+        frequent=np.empty(ranks + 1, np.int32),
         delivered_ranks=empty(deliveries, np.int32),
         delivered_columns=empty(deliveries, np.int32),
-        times=empty(columns if listed else 0, np.int64),
-        milestones=np.empty(4 * columns + root.words + 1 + STACK_ROOM if root.problem.change else 0, np.int32),
+        times=empty(columns if ranks else 0, np.int64),
+        milestones=np.empty(scratch_size(columns, root.words) if root.problem.change else 0, np.int32),
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
     )
-    level = 0 if root.dense else LISTED
-    for name, value in {"end": children, "level": level, "required": root.required, "optional": root.optional}.items():
-        work.frames[name][0] = value
+    frame = work.frames[0]
+    frame["end"], frame["bitmap"] = children, 0 if root.dense else LISTED
+    frame["required"], frame["optional"] = root.required, root.optional
     work.entries[:children] = root.entries
     work.paths[: len(root.codes)] = root.codes
     work.stack[: root.words if root.dense else 0] = -1
@@ -105,7 +106,7 @@ def new_workspace(root: Root) -> Workspace:
 
 @helper
 def shortage(work: Workspace, parent: Frame, depth: int) -> int:
-    """Name an array that might not hold a child of `parent`, or give DONE."""
+    """Name an array that might not hold a child of `parent`, or give OK."""
     width, length = parent.end - parent.begin, parent.required + parent.optional
     if depth + 1 >= len(work.frames):
         return FRAMES
@@ -113,14 +114,14 @@ def shortage(work: Workspace, parent: Frame, depth: int) -> int:
         return ENTRIES
     if parent.path + 2 * length + width + 1 > len(work.paths):
         return PATHS
-    return STACK if (parent.level + 4) * work.matrix.plan.shape[0].words > len(work.stack) else DONE
+    return STACK if (parent.bitmap + _BITMAPS_AHEAD) * work.matrix.plan.shape[0].words > len(work.stack) else OK
 
 
-def enlarged(work: Workspace, full: int) -> Workspace:
+def enlarged(work: Workspace, status: int) -> Workspace:
     """Give the array that a search found full four times the room."""
-    if full == BITS:
+    if status == BITS:
         return work._replace(matrix=work.matrix._replace(bits=_larger(work.matrix.bits)))
-    names = ("heads", "codes") if full == OUTPUT else (_GROWN[full],)
+    names = ("heads", "codes") if status == OUTPUT else (_GROWN[status],)
     larger = {name: _larger(getattr(work, name)) for name in names}
     return work._replace(**larger)  # type: ignore[arg-type]
 

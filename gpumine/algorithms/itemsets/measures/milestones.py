@@ -27,6 +27,11 @@ class _Scan(NamedTuple):
     last_column: int
 
 
+def scratch_size(support: int, words: int) -> int:
+    """Room for two numbers for each cut, on either side of each occurrence, and for the scan's own use."""
+    return 4 * support + words + 1 + STACK_ROOM
+
+
 @helper
 def find_milestones(change: ChangeQuery, milestones: np.ndarray, occurrences: Occurrences, parent: bool) -> int:
     """Write (occurrences, rows) up to each extreme milestone into `milestones`, and count them.

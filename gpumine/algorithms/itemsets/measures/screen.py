@@ -1,7 +1,8 @@
 """The search's quick look for a change in an itemset's share. `kernels/itemsets/measures/screen.cuh` is the CUDA twin.
 
-It passes every itemset that `changes.py` could accept, and few others. Pearson's statistic stands in for the
-likelihood ratio, which is at most twice as large, and counts at the ends of a stretch of rows bound it within.
+It passes every itemset that `changes.py` could accept, and a few others, in which the twins may differ. Pearson's
+statistic stands in for the likelihood ratio, which is at most twice as large, and counts at the ends of a stretch of
+rows bound it within.
 """
 
 import math
@@ -12,6 +13,7 @@ from gpumine.native.simd import popcount, trailing_zeros
 
 BARREN, STEADY, PROMISING = -1, 0, 1  # no larger itemset has the support either; this one has no change; it may have
 
+_ROUNDING_SLACK = 0.999
 _STRETCHES = 128
 _FEWEST_WORDS = 24  # below which a word is too long a stretch
 
@@ -60,7 +62,7 @@ def _weigh(change: ChangeQuery, statistic: int, support: int, count: int, throug
     share = support / size
     deviation = max(through - share * early, share * late - count) + support * unobserved / max(size - unobserved, 1)
     balance = max(min(fewest_before * (size - early - unobserved), (late - unobserved) * fewest_after), 1) / size
-    large = deviation >= 0.999 * (1 - change.numerator / change.denominator) * share * balance
+    large = deviation >= _ROUNDING_SLACK * (1 - change.numerator / change.denominator) * share * balance
     variance = share * (1 - support / max(size - unobserved, 1))
     if not large or 2 * deviation * deviation < statistic * variance * balance:
         return STEADY
