@@ -40,7 +40,7 @@ FRAME = np.dtype([(name, np.int64) for name in Frame.__annotations__])
 LISTED = -1
 
 # Of one rank: its ps and latest time while it is counted, then where its next delivery goes.
-COUNTER = np.dtype([("previous_time", np.int64), ("ps", np.int32), ("place", np.int32)])
+COUNTER = np.dtype([(name, np.int64) for name in ("previous_time", "ps", "place")])
 PROGRESS = np.dtype([(name, np.int64) for name in ("depth", "heads", "codes", "tally", "effort", "count_base")])
 
 # What stopped a search: nothing before its end, its budget, or the named array being full.
