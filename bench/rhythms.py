@@ -103,7 +103,7 @@ def finders():
     with contextlib.suppress(ImportError):
         import pyriodicity
 
-        for name in ("Autoperiod", "CFDAutoperiod", "RobustPeriod", "SAZED"):
+        for name in ("Autoperiod", "CFDAutoperiod", "SAZED"):  # its RobustPeriod takes seconds for each series
             found[f"pyriodicity {name}"] = getattr(pyriodicity, name).detect
     with contextlib.suppress(ImportError):
         import periodicity_detection
@@ -119,7 +119,7 @@ def verdicts(finder, values, truth):
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             found = [period for period in np.ravel(finder(values)) if period is not None and period > 1]
-    except Exception:  # a peer that fails has found nothing
+    except ValueError:  # a peer that can't take a series has found nothing
         if finder is ours:
             raise
         found = []
@@ -137,10 +137,8 @@ def rhythms(data, scratch):
         *("Finder", "Real", "Missed, of 300", "If any period it lists may count", "False alarms, of 100", "Time"),
     )
     for name, finder in finders().items():
-        cases = [case for case in made if len(case[0]) <= 1000] if "Robust" in name else made  # it takes minutes
-        seconds, marks = once(lambda: np.array([verdicts(finder, *case) for case in cases]))
-        rhythmic = np.array([bool(truth) for _, truth in cases])
+        seconds, marks = once(lambda: np.array([verdicts(finder, *case) for case in made]))
+        rhythmic = np.array([bool(truth) for _, truth in made])
         wrong = [(~marks[rhythmic, 0]).sum(), (~marks[rhythmic, 1]).sum(), (~marks[~rhythmic, 0]).sum()]
-        on_real = "" if cases is not made else sum(not verdicts(finder, *case)[0] for case in real)
-        label = name if cases is made else f"{name}, on the {len(cases)} of up to 1,000 steps"
-        row(label, on_real, *map(int, wrong), duration(seconds))
+        on_real = sum(not verdicts(finder, *case)[0] for case in real)
+        row(name, on_real, *map(int, wrong), duration(seconds))
