@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 from datetime import datetime
 
 import numpy as np
@@ -141,3 +142,19 @@ def test_matrices(form):
 def test_bad_matrices(arguments, message):
     with pytest.raises(gpumine.InputError, match=message):
         gpumine.Database.from_matrix(*arguments)
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#VALUE!", "#NAME?"])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_spreadsheets_error_starts_no_comment(tmp_path, error, place):
+    lines = ["1\ta\tb", "2\ta", "3\tb", "4\ta\tb\tc"]
+    lines.insert(place, f"{error}\ta")
+    with pytest.raises(gpumine.InputError, match=re.escape(error)):
+        gpumine.read(write(tmp_path, "\n".join(lines)))
+
+
+def test_a_title_above_baskets_can_be_skipped(tmp_path):
+    path = write(tmp_path, "Till report\t\t\n\n1\ta\tb\n2\ta\n")
+    with pytest.raises(gpumine.InputError, match="baskets under a title, give --header 2"):
+        gpumine.read(path)
+    assert list(gpumine.read(path, header=2)) == [(1, ["a", "b"]), (2, ["a"])]

@@ -22,7 +22,8 @@ from gpumine.readers.text.fields import LineShape, check_separator, find_separat
 from gpumine.readers.text.lines import Block, from_line
 from gpumine.readers.text.tokens import Tokens, tokenize
 
-_REMARK = re.compile(rb"(?m)^[ \t]*[#%@].*")
+_CELL_ERROR = rb"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"  # a spreadsheet's, which starts no comment
+_REMARK = re.compile(rb"(?m)^[ \t]*(?!%b)[#%%@].*" % _CELL_ERROR)
 _PLAIN_REMARK = re.compile(rb"(?m)^[ \t]*(?:@[A-Z_]+(?:[= ].*)?|[#%](?: .*)?)$")  # which no item starts like
 _WRAPPED = re.compile(rb'(?:(?:"[^"\n]*"|\{[^{}\n]*\})?\n)*')  # each whole basket in quotes or braces
 _HEADING = re.compile(r"(?i)t?id|(transaction|basket|order)s?[ _]?(id|no)?|(item|product)s?[ _]?\d*")
@@ -132,10 +133,11 @@ class BasketReader:
             numeric = pc.match_substring_regex(cells.names, f"^{NUMBER}$").to_numpy(zero_copy_only=False)
             leading = cells.codes[cells.offsets[:-1]]
             if numeric[leading].any():
-                row = int(numeric[leading].argmax())
+                row, worded = int(numeric[leading].argmax()), int(numeric[leading].argmin())
                 raise InputError(
-                    f"{where(row)} starts with the number {quoted(cells.names[leading[row]])}, and other lines with "
-                    "words; give --time row if every field is an item"
+                    f"{where(row)} starts with the number {quoted(cells.names[leading[row]])}, but "
+                    f"{where(worded)} with {quoted(cells.names[leading[worded]])}; mend that line, skip a title with "
+                    "--header LINE, or give --time row if every field is an item"
                 )
             self._notes.append("no timestamps were found, so the rows are numbered from 1")
         elif not stamps.clock.dated:

@@ -104,9 +104,10 @@ class HeaderSearch:
         return row
 
     def _no_header(self, row: Row) -> InputError:
+        titled = f". If it holds baskets under a title, give --header {row.line - 1}" if row.line > 1 else ""
         return InputError(
             f"{self._label} has no header: line {row.line} starts {listed(row.cells, 3)}. Give --header none to call "
-            f"the columns 1, 2 and so on, or --header {row.line} if those are their names"
+            f"the columns 1, 2 and so on, or --header {row.line} if those are their names{titled}"
         )
 
     def _holds_values(self, column: int) -> bool:
