@@ -133,7 +133,7 @@ def test_messages_say_what_to_give(data, options, message):
 def test_days_start_at_midnight_and_weeks_on_monday(backend):
     hours = pd.date_range("2024-01-03 09:00", periods=24 * 30, freq="h")
     db = gpumine.read(
-        pd.DataFrame({"brunch": (hours.weekday == 5) & (hours.hour == 11), "open": hours.hour == 9}, hours)
+        pd.DataFrame({"brunch": (hours.day_of_week == 5) & (hours.hour == 11), "open": hours.hour == 9}, hours)
     )
     options = {"min_support": "100%", "max_length": 1, **backend}
     assert rows(gpumine.cycles(db, period="1d", **options)) == [(24, [9], ["open"], 29, 29, ["09:00"])]

@@ -187,7 +187,7 @@ def test_confined_patterns_come_first():
     hours, random = pd.date_range("2024-01-01", periods=24 * 70, freq="h"), np.random.default_rng(0)
     flags = {
         "rush": hours.hour.isin([7, 8, 17]),
-        "weekend": hours.weekday > 4,
+        "weekend": hours.day_of_week > 4,
         "noise": random.random(len(hours)) < 0.1,
     }
     db = gpumine.read(pd.DataFrame(flags, hours))

@@ -149,7 +149,7 @@ def test_bad_matrices(arguments, message):
 def test_a_spreadsheets_error_starts_no_comment(tmp_path, error, place):
     lines = ["1\ta\tb", "2\ta", "3\tb", "4\ta\tb\tc"]
     lines.insert(place, f"{error}\ta")
-    with pytest.raises(gpumine.InputError, match=re.escape(error)):
+    with pytest.raises(gpumine.GpumineError, match=re.escape(error)):
         gpumine.read(write(tmp_path, "\n".join(lines)))
 
 
