@@ -21,7 +21,7 @@ from gpumine.experiments.host import processor, versions
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(periodic.pami, periodic.pyfim, periodic.condensed, periodic.engine, ceiling.ceiling),
+        *(periodic.pami, periodic.pyfim, periodic.heavy, periodic.condensed, periodic.engine, ceiling.ceiling),
         *(
             files.reading,
             files.city_memory,

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 import gpumine
@@ -9,6 +11,7 @@ from bench import peers
 from bench.harness import agree, baskets, clocks, digest, digest_of, duration, fimi, ratio, table, timed, versus
 from gpumine.data.clock import Stamps
 
+CITY_PS = 3800
 CPU = {"device": "cpu"}
 
 
@@ -56,6 +59,34 @@ def pyfim(data, scratch):
             *versus(listing, their_listing),
             *versus(listing, peers.pyfim(lists, min_ps + 1, collector=True)[0])[1:],
         )
+
+
+def heavy(data, scratch):
+    headings = ("Patterns", "gpumine", "pyfim", "Faster", "Two threads")
+    row = table("Long jobs, counted on one thread", "Data, period, min_ps", *headings)
+    city = _city(data)
+    sets = {name: baskets(data, name) for name in ("chess", "accidents")}
+    sets["city"] = gpumine.Database.from_matrix(city), [np.flatnonzero(slow).tolist() for slow in city]
+    jobs = ("chess", "100%", 499), ("accidents", "100%", 399), ("city", "100%", CITY_PS), ("city", 2, CITY_PS)
+    for name, period, min_ps in jobs:
+        db, lists = sets[name]
+        (one, count), (two, again) = (
+            timed(lambda: gpumine.periodic(db, period=period, min_ps=min_ps, count=True, threads=t, **CPU))
+            for t in (1, 2)
+        )
+        theirs, spectrum = peers.pyfim(lists, min_ps + 1, report="#") if period == "100%" else (None, None)
+        agree(count, sum(spectrum.values()) if spectrum else again, name)
+        times = versus(one, theirs) if period == "100%" else (duration(one), "", "")
+        row(f"{name}, {period}, {min_ps}", count, *times, ratio(one, two))
+
+
+def _city(data):
+    """Say where traffic is slow in half a year, made of Los Angeles's seven days with noise."""
+    random = np.random.default_rng(0)
+    week = pd.read_csv(data / "sensors" / "los_speed.csv.gz").to_numpy()
+    speeds = np.tile(week, (26, 2))
+    offsets = np.repeat(random.normal(0, 4, (26 * 7, speeds.shape[1])), len(week) // 7, axis=0)
+    return speeds + offsets + random.normal(0, 2, speeds.shape) < 35
 
 
 def condensed(data, scratch):

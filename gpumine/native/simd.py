@@ -20,6 +20,7 @@ LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
 INT32_LANES = 2 * LANES  # int32s in a vector
 
+_MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
 _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _VECTOR = ir.VectorType(_WORD, LANES)
 
@@ -232,3 +233,24 @@ def copy_short(source: np.ndarray, target: np.ndarray, count: int) -> None:
 @intrinsic
 def item_size(_: object, span: Type) -> Intrinsic:
     return types.int64(span), lambda *_: _WORD(span.dtype.bitwidth // 8)
+
+
+def _has_fast_pext(context: Context) -> bool:
+    _, processor, features = context.codegen().magic_tuple()
+    return "+bmi2" in features and processor not in _MICROCODED_PEXT
+
+
+@intrinsic
+def has_fast_extract(_: object) -> Intrinsic:
+    """Whether `extract_bits` may be used."""
+    return types.boolean(), lambda context, *_: _BIT(_has_fast_pext(context))
+
+
+@intrinsic
+def extract_bits(_: object, word: Type, mask: Type) -> Intrinsic:
+    """Gather the bits of `word` that `mask` marks into its low end."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
+        return _llvm(builder, "llvm.x86.bmi.pext.64", _WORD, *args) if _has_fast_pext(context) else _WORD(ir.Undefined)
+
+    return types.int64(types.int64, types.int64), generate

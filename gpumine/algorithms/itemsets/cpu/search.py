@@ -3,7 +3,7 @@
 It is Eclat: a node's children are those of its later siblings that still pass when joined with it.
 Period-support (ps) is anti-monotone, so a sibling that fails is gone from the whole subtree. While
 the data is sparse, candidates are counted by LCM's occurrence deliver (`lists.py`), and once it is
-dense by ANDing bitmaps (`bitmaps.py`).
+dense by ANDing bitmaps (`bitmaps.py`), which shorten as the search goes down (`repacking.py`).
 
 A candidate that is in all of a node's transactions is a perfect extension, and joins the itemset
 without a branch. For closed and maximal itemsets the earlier siblings are followed too. If one is a
@@ -16,12 +16,13 @@ import numpy as np
 from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, intersect_siblings, look_ahead
 from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
+from gpumine.algorithms.itemsets.cpu.repacking import matrix_of, repack
 from gpumine.algorithms.itemsets.cpu.workspace import LISTED, OK, OUTPUT, PAUSED, Frame, KernelTask, Workspace, shortage
 from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
 from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, ChangeQuery, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Lists, compiled_wanted
+from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_wanted
 from gpumine.native.jit import helper, kernel, spans
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
@@ -70,8 +71,12 @@ def search(
         status = _visit(work, data, query, spans(change), depth, replaying)
         if status != OK:
             break
+        support = work.entries[parent.at].support
         parent.at += 1
         if node.first < node.end:
+            if parent.bitmap != LISTED:
+                levels_left = query.max_length - node.required
+                repack(work, node, matrix_of(work, parent), support, levels_left, change is not None)
             depth += 1
             node.at = node.first
             node.grace = parent.grace + _GRACE * (progress.effort - began)
@@ -105,10 +110,11 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
     """Make the frame of a parent's next child, and report its itemset. A leaf's frame has no entries to visit."""
     parent, node = work.frames[depth], work.frames[depth + 1]
     entry = work.entries[parent.at]
-    occurrences = _occurrences(work, data, parent, depth)
+    matrix = matrix_of(work, parent)
+    occurrences = _occurrences(work, data, matrix, parent, depth)
     support, ps = occurrences.support, int(entry.ps)
     items = data.items if occurrences.listed else work.matrix.items
-    _open(work, parent, node)
+    _open(work, parent, node, occurrences.words)
 
     # 1. Count the candidates.
     deliveries = 0
@@ -118,16 +124,16 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
             deliveries = deliver(work, data, query, parent, node, occurrences.rows)
     elif extending or change is not None:  # otherwise nothing reads the bitmap, and it isn't made
         words = occurrences.words
-        conjoin(occurrences.bitmap, work.stack[parent.bitmap * words :], work.matrix.bits[entry.slot * words :], words)
+        conjoin(occurrences.bitmap, work.stack[parent.bitmap :], matrix.bits[entry.slot * words :], words)
         if query.full and not replaying and _is_known_to_lack_run(work, query, parent, occurrences, ps):
             return OK
         if extending:
-            intersect_siblings(work, query, parent, node, occurrences.bitmap)
+            intersect_siblings(work, matrix, query, parent, node, occurrences.bitmap)
 
     # 2. Keep those that pass, and absorb the perfect extensions.
     if query.listing:
         insert_code(work.paths[parent.path :], work.paths[node.path :], node.path - parent.path, 2 * items[entry.slot])
-    if not _keep_passing(work, query, node, occurrences, items, ps):
+    if not _keep_passing(work, matrix, query, node, occurrences, items, ps):
         _make_leaf(node)
         return OK
 
@@ -135,7 +141,7 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
     any_extension = node.end > node.begin  # by an earlier sibling or a later one
     reported = query.kind != MAXIMAL or not any_extension
     if query.kind == MAXIMAL and node.end - node.first > 1 and not occurrences.listed:
-        joint_support, joint_ps, reported = look_ahead(work, node, occurrences.bitmap, query.min_ps)
+        joint_support, joint_ps, reported = look_ahead(work, matrix, node, occurrences.bitmap, query.min_ps)
         if joint_support:  # the only itemset below that can be maximal
             for index in range(node.first, node.end):
                 _absorb(work, query, node, items[work.entries[index].slot], False)
@@ -156,25 +162,27 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
 
 
 @helper
-def _occurrences(work: Workspace, data: Lists, parent: Frame, depth: int) -> Occurrences:
+def _occurrences(work: Workspace, data: Lists, matrix: Matrix, parent: Frame, depth: int) -> Occurrences:
     """Say where the transactions of a parent's next child are, or for a bitmap will be."""
-    entry, words = work.entries[parent.at], work.matrix.plan.shape[0].words
+    entry, words = work.entries[parent.at], matrix.plan.shape[0].words
     listed = parent.bitmap == LISTED
     if not listed:
-        rows = work.matrix.rows
+        rows = matrix.rows
     elif depth == 0:
         rows = data.occurrences[entry.start :]
     else:
         rows = work.lists[parent.lists + entry.start :]
-    return Occurrences(listed, rows, work.stack[(parent.bitmap + 1) * words :], words, np.int64(entry.support))  # type: ignore[arg-type]
+    return Occurrences(listed, rows, work.stack[parent.bitmap + words :], words, np.int64(entry.support))  # type: ignore[arg-type]
 
 
 @helper
-def _open(work: Workspace, parent: Frame, node: Frame) -> None:
+def _open(work: Workspace, parent: Frame, node: Frame, words: int) -> None:
     node.begin = node.first = node.end = parent.end
     node.required = parent.required + 1
     node.optional = parent.optional
-    node.bitmap = parent.bitmap + 1
+    node.bitmap = parent.bitmap + words
+    node.packings, node.packed_block = parent.packings, parent.packed_block
+    node.packed_bits, node.packed_end = parent.packed_bits, parent.packed_end
     node.path = parent.path + parent.required + parent.optional
     work.progress[0].effort += _VISIT_EFFORT
 
@@ -198,12 +206,14 @@ def _is_known_to_lack_run(work: Workspace, query: Query, parent: Frame, occurren
     if _WALK_COST * occurrences.support > occurrences.words * subtree:
         return False
     work.progress[0].effort += occurrences.support
-    return not has_run(work.matrix.plan, occurrences.bitmap, occurrences.support, ps, max(query.min_ps, query.floor))
+    return not has_run(
+        matrix_of(work, parent).plan, occurrences.bitmap, occurrences.support, ps, max(query.min_ps, query.floor)
+    )
 
 
 @helper
 def _keep_passing(
-    work: Workspace, query: Query, node: Frame, occurrences: Occurrences, items: np.ndarray, ps: int
+    work: Workspace, matrix: Matrix, query: Query, node: Frame, occurrences: Occurrences, items: np.ndarray, ps: int
 ) -> bool:
     """Drop the candidates that fail. False if an earlier sibling is a perfect extension, which prunes the node."""
     entries, first_later, kept = work.entries, node.first, node.begin
@@ -216,7 +226,11 @@ def _keep_passing(
                 return False
             _absorb(work, query, node, items[slot], query.kind == ALL)
             continue
-        own_ps = entries[index].ps if occurrences.listed else candidate_ps(work, query, occurrences, ps, index, later)
+        own_ps = (
+            entries[index].ps
+            if occurrences.listed
+            else candidate_ps(work, matrix, query, occurrences, ps, index, later)
+        )
         entries[kept].slot, entries[kept].support, entries[kept].ps = slot, support, own_ps
         kept += own_ps >= query.min_ps  # with no branch, since it is hard to predict
         if not later:

@@ -4,12 +4,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.measures.gaps import SHAPE, empty_plan
 from gpumine.algorithms.itemsets.measures.milestones import scratch_size
 from gpumine.algorithms.itemsets.query import HEAD
 from gpumine.algorithms.itemsets.root import ENTRY, Matrix, Root, empty_matrix
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
-from gpumine.native.simd import INT32_LANES, aligned
+from gpumine.native.simd import INT32_LANES, aligned, words_for
 
 
 class Frame(Protocol):
@@ -19,9 +20,13 @@ class Frame(Protocol):
     first: int  # those before this belong to earlier branches, and only test closedness and maximality
     at: int  # the next child to visit
     end: int
-    bitmap: int  # its place in the stack, or LISTED if its children have occurrence lists
+    bitmap: int  # where that starts in the stack, or LISTED if its children have occurrence lists
     lists: int  # where those start
     lists_end: int
+    packings: int  # how often its entries' bitmaps have been re-packed; if ever, they are in `packed`
+    packed_block: int  # where their columns start there
+    packed_bits: int  # and where their words start and end
+    packed_end: int
     path: int  # where its item codes start
     required: int  # items of its itemset
     optional: int  # perfect extensions
@@ -48,6 +53,8 @@ OK, PAUSED, FRAMES, ENTRIES, PATHS, STACK, LISTS, BITS, OUTPUT = range(9)
 _GROWN = {FRAMES: "frames", ENTRIES: "entries", PATHS: "paths", STACK: "stack", LISTS: "lists"}
 
 _BITMAPS_AHEAD = 4  # the parent's, its child's, and two for looking ahead
+_PACKED_WORDS = 1 << 23
+_MOST_PACKINGS = 64
 _START = 1 << 15
 _OUTPUT_CODES = 1 << 20
 
@@ -69,6 +76,7 @@ class Workspace(NamedTuple):
     heads: np.ndarray
     codes: np.ndarray
     matrix: Matrix  # the root's, or this thread's projection under a root with lists
+    packed: Matrix  # room for the re-packed matrices of the nodes on the path
 
 
 def new_workspace(root: Root) -> Workspace:
@@ -94,6 +102,7 @@ def new_workspace(root: Root) -> Workspace:
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),
+        packed=_room_to_repack(children, columns),
     )
     frame = work.frames[0]
     frame["end"], frame["bitmap"] = children, 0 if root.dense else LISTED
@@ -102,6 +111,14 @@ def new_workspace(root: Root) -> Workspace:
     work.paths[: len(root.codes)] = root.codes
     work.stack[: root.words if root.dense else 0] = -1
     return work
+
+
+def _room_to_repack(children: int, columns: int) -> Matrix:
+    """Each re-packing drops at least a third of the words, so all together have at most three times the first's."""
+    words = 3 * words_for(columns)
+    plan = empty_plan(64 * words)._replace(shape=np.zeros(_MOST_PACKINGS, SHAPE))
+    bits = empty(min(children * words, _PACKED_WORDS), np.int64)
+    return Matrix(bits, np.empty(0, np.int32), empty(64 * words, np.int32), plan)
 
 
 @helper
@@ -114,7 +131,7 @@ def shortage(work: Workspace, parent: Frame, depth: int) -> int:
         return ENTRIES
     if parent.path + 2 * length + width + 1 > len(work.paths):
         return PATHS
-    return STACK if (parent.bitmap + _BITMAPS_AHEAD) * work.matrix.plan.shape[0].words > len(work.stack) else OK
+    return STACK if parent.bitmap + _BITMAPS_AHEAD * work.matrix.plan.shape[0].words > len(work.stack) else OK
 
 
 def enlarged(work: Workspace, status: int) -> Workspace:

@@ -67,7 +67,7 @@ def empty_plan(columns: int) -> Plan:
 def fill_plan(plan: Plan, times: np.ndarray, columns: int, span: int, period: int) -> None:
     """Plan for columns with these times, which are read only if their `span` exceeds the period."""
     shape = plan.shape[0]
-    shape.words, shape.far, shape.columns = compiled_words_for(columns), 0, columns
+    shape.words, shape.columns, shape.far = compiled_words_for(columns), columns, 0
     shape.breaks = span // (period + 1)
     if shape.breaks == 0:
         return
@@ -80,6 +80,14 @@ def fill_plan(plan: Plan, times: np.ndarray, columns: int, span: int, period: in
         within = times[column] - times[earliest] <= period
         column += within
         earliest += 1 - within
+    choose_methods(plan)
+
+
+@helper
+def choose_methods(plan: Plan) -> None:
+    """Give each block its method and planes, from `reach`."""
+    shape = plan.shape[0]
+    columns, shape.far = shape.columns, 0
     for block in range(shape.words // LANES):
         start, stop = block * BLOCK, min(columns, (block + 1) * BLOCK)
         shortest, longest, slack, excess = columns, 0, 0, 0

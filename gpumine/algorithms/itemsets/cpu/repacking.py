@@ -1,0 +1,111 @@
+"""Re-packing a node's candidates onto its own transactions, so that the search below it ANDs shorter bitmaps.
+
+Each bitmap keeps its slot, so the search tree is the same whether or not a node is re-packed.
+"""
+
+import numpy as np
+
+from gpumine.algorithms.itemsets.cpu.workspace import Frame, Workspace
+from gpumine.algorithms.itemsets.measures.gaps import PLANES, Plan, choose_methods
+from gpumine.algorithms.itemsets.root import Matrix
+from gpumine.native.jit import helper
+from gpumine.native.simd import (
+    BLOCK,
+    LANES,
+    compiled_words_for,
+    extract_bits,
+    has_fast_extract,
+    popcount,
+    shift_right,
+    splat,
+    store,
+    trailing_zeros,
+)
+
+_FEWEST_CHILDREN = 10
+_FEWEST_WITH_COLUMNS = 16  # where something has to be worked out for each column too
+_MOST_KEPT = 2 / 3  # of the words
+_WORD_EFFORT, _COLUMN_EFFORT = 3, 12
+
+
+@helper
+def matrix_of(work: Workspace, frame: Frame) -> Matrix:
+    """Give the bitmaps that a node's entries refer to."""
+    if not frame.packings:
+        return work.matrix
+    packed, block = work.packed, frame.packed_block
+    plan = Plan(
+        packed.plan.shape[frame.packings :],
+        packed.plan.reach[block * BLOCK :],
+        packed.plan.methods[block:],
+        packed.plan.planes[block * PLANES * LANES :],
+    )
+    return Matrix(packed.bits[frame.packed_bits :], work.matrix.items, packed.rows[block * BLOCK :], plan)
+
+
+@helper
+def repack(work: Workspace, node: Frame, old: Matrix, support: int, levels_left: int, with_rows: bool) -> None:
+    """Re-pack a node if that is likely to pay and there is room. `with_rows` keeps each column's transaction."""
+    old_shape, words = old.plan.shape[0], compiled_words_for(support)
+    by_column = with_rows or old_shape.breaks > 0
+    wide = node.end - node.first >= (_FEWEST_WITH_COLUMNS if by_column else _FEWEST_CHILDREN)
+    if not (has_fast_extract() and wide and levels_left > 1 and words <= _MOST_KEPT * old_shape.words):
+        return
+    slots = 0
+    for index in range(node.begin, node.end):
+        slots = max(slots, work.entries[index].slot + 1)
+    if node.packed_end + slots * words > len(work.packed.bits):
+        return
+
+    node.packed_block += old_shape.words // LANES if node.packings else 0
+    node.packings += 1
+    node.packed_bits = node.packed_end
+    node.packed_end += slots * words
+    new, kept = matrix_of(work, node), work.stack[node.bitmap :]
+    for index in range(node.begin, node.end):
+        slot = work.entries[index].slot
+        _extract(old.bits[slot * old_shape.words :], kept, old_shape.words, new.bits[slot * words :], words)
+    shape = new.plan.shape[0]
+    shape.words, shape.columns, shape.breaks = words, support, old_shape.breaks
+    if by_column:
+        _carry_columns(old, kept, work.stack[node.bitmap + old_shape.words :], new)
+    if shape.breaks:
+        choose_methods(new.plan)
+    for at in range(words):
+        kept[at] = -1
+    work.progress[0].effort += _WORD_EFFORT * old_shape.words * (node.end - node.begin)
+    work.progress[0].effort += _COLUMN_EFFORT * support * by_column
+
+
+@helper
+def _extract(source: np.ndarray, kept: np.ndarray, words: int, target: np.ndarray, target_words: int) -> None:
+    """Copy the bits of `source` that `kept` marks, closing up the rest."""
+    store(target, target_words - LANES, splat(0))
+    filled = pending = 0
+    for at in range(words):
+        bits, count, used = extract_bits(source[at], kept[at]), popcount(kept[at]), filled & 63
+        pending |= bits << used
+        if count:
+            target[filled >> 6] = pending
+        if used + count >= 64:
+            pending = shift_right(shift_right(bits, 1), 63 - used)  # in two steps, since a shift by 64 is undefined
+        filled += count
+    if filled & 63:
+        target[filled >> 6] = pending
+
+
+@helper
+def _carry_columns(old: Matrix, kept: np.ndarray, kept_before: np.ndarray, new: Matrix) -> None:
+    """Give each kept column its transaction, and its reach among the kept columns."""
+    shape, count = old.plan.shape[0], 0
+    for at in range(shape.words):
+        kept_before[at] = count
+        rest = kept[at]
+        while rest:
+            column = 64 * at + trailing_zeros(rest)
+            rest &= rest - 1
+            new.rows[count] = old.rows[column]
+            if shape.breaks:
+                word, bit = old.plan.reach[column] >> 6, old.plan.reach[column] & 63
+                new.plan.reach[count] = kept_before[word] + popcount(kept[word] & ((1 << bit) - 1))
+            count += 1
