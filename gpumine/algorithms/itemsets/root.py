@@ -9,6 +9,7 @@ from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.layout import empty_block, pack, transpose
 from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
 from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
+from gpumine.algorithms.transactions import UNLIMITED
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
 from gpumine.native.simd import INT32_LANES, aligned, words_for
@@ -122,3 +123,9 @@ def wanted(query: Query, support: int, ps: int) -> bool:
 
 
 compiled_wanted = helper(wanted)
+
+
+@helper
+def only_counts(query: Query) -> bool:
+    """Whether it matters only that an itemset passes, and not what it measures."""
+    return not (query.listing or query.full or query.floor or query.below < UNLIMITED)

@@ -4,13 +4,13 @@ import numpy as np
 
 from gpumine.algorithms.itemsets.cpu.workspace import Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import period_support
-from gpumine.algorithms.itemsets.query import ALL, CLOSED, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Matrix
-from gpumine.algorithms.transactions import UNLIMITED
+from gpumine.algorithms.itemsets.query import ALL, Occurrences, Query
+from gpumine.algorithms.itemsets.root import Matrix, only_counts
 from gpumine.native.jit import helper
 from gpumine.native.simd import LANES, load, occupied, popcount, splat, store, total
 
-_LONG_BITMAP = 256  # words
+_SHORT_BITMAP = 16  # words
+_WORTH_COUNTING = 4  # children
 _TWO_WORDS = 128  # columns
 _LOW_HALF = 0xFFFFFFFF
 
@@ -30,9 +30,9 @@ def conjoin(target: np.ndarray, left: np.ndarray, right: np.ndarray, words: int)
 def intersect_siblings(
     work: Workspace, matrix: Matrix, query: Query, parent: Frame, node: Frame, bitmap: np.ndarray
 ) -> None:
-    """Give a node the siblings that are frequent in its `bitmap`. An earlier perfect extension ends that."""
+    """Give a node the siblings that may be frequent in its `bitmap`. An earlier perfect extension ends that."""
     words, support = matrix.plan.shape[0].words, work.entries[parent.at].support
-    if query.kind == CLOSED and words > _LONG_BITMAP:
+    if query.kind != ALL and words > _SHORT_BITMAP:
         node.first = _carry_over(work, matrix, bitmap, support, parent.begin, parent.at, node.begin)
     elif query.kind != ALL:
         near = max(parent.begin, parent.at - 2)  # a twin of this item would stand just before it
@@ -42,6 +42,17 @@ def intersect_siblings(
     node.end = node.first
     if not _has_perfect_extension(work.entries, node.begin, node.first, support):
         node.end = _intersect(work, matrix, bitmap, parent.at + 1, parent.end, node.first, query.min_ps)
+
+
+@helper
+def drop_rare_earlier(work: Workspace, matrix: Matrix, node: Frame, bitmap: np.ndarray, min_ps: int) -> None:
+    """Count the earlier siblings that were only carried over, where enough nodes below would have to try them."""
+    if matrix.plan.shape[0].words <= _SHORT_BITMAP or node.end - node.first < _WORTH_COUNTING:
+        return
+    kept = _intersect(work, matrix, bitmap, node.begin, node.first, node.end, min_ps) - node.end
+    node.begin = node.first - kept
+    for index in range(kept):
+        work.entries[node.begin + index] = work.entries[node.end + index]
 
 
 @helper
@@ -95,7 +106,7 @@ def _carry_over(
 ) -> int:
     """Like `_intersect`, where it matters only whether an entry has all of `bitmap`.
 
-    On long bitmaps, stopping at the first bit that it lacks saves more than dropping rare entries would.
+    Stopping at the first bit that it lacks is far cheaper than counting.
     So an entry's support is given as the node's, or as one less to mean "not all".
     """
     entries, words = work.entries, matrix.plan.shape[0].words
@@ -113,42 +124,67 @@ def _carry_over(
 def candidate_ps(
     work: Workspace, matrix: Matrix, query: Query, node: Occurrences, node_ps: int, index: int, child: bool
 ) -> int:
-    """Give the ps of a node joined with entry `index`. Where no ps is asked for, a lower bound that passes will do."""
+    """Give the ps of a node joined with entry `index`. Where no ps is asked for, a lower bound that passes will do.
+
+    An earlier sibling gets an upper bound, since `extends` has the last word on it.
+    """
     shape, entry = matrix.plan.shape[0], work.entries[index]
-    if not shape.breaks or (not child and query.kind == CLOSED):
+    if not shape.breaks or not child:
         return entry.support - 1
-    lost = node.support - entry.support  # each of these occurrences took at most two periodic gaps with it
-    bound = max(entry.support - 1 - shape.breaks, node_ps - 2 * lost)
-    exact = query.listing | query.full | query.floor | (query.below < UNLIMITED)
-    if bound >= query.min_ps and not (exact and child):
-        return int(bound)
-    work.progress[0].effort += shape.words
-    return period_support(matrix.plan, node.bitmap, matrix.bits[entry.slot * shape.words :])
+    bound = _least_ps(matrix, node.support, node_ps, entry.support)
+    if bound >= query.min_ps and only_counts(query):
+        return bound
+    return _ps(work, matrix, node.bitmap, matrix.bits[entry.slot * shape.words :])
 
 
 @helper
-def look_ahead(work: Workspace, matrix: Matrix, node: Frame, bitmap: np.ndarray, min_ps: int) -> tuple[int, int, bool]:
-    """Give the support and ps of a node joined with all its children, and whether that is maximal.
+def join_tail(work: Workspace, matrix: Matrix, node: Frame, own: Occurrences, own_ps: int, min_ps: int) -> int:
+    """Join a node with as many of its last children as pass all together, and give the first of those.
 
-    The support is 0 if that itemset fails.
+    If that is all of them, the bitmap after the node's own holds the joint itemset.
     """
-    words = matrix.plan.shape[0].words
-    joint, support, ps = bitmap[words:], 0, 0
-    work.progress[0].effort += (node.end - node.first) * (words // 4 + 8)
-    for index in range(node.first, node.end):
-        row = matrix.bits[work.entries[index].slot * words :]
-        support = conjoin(joint, bitmap if index == node.first else joint, row, words)
+    shape = matrix.plan.shape[0]
+    joint, first = own.bitmap[shape.words :], node.end
+    while first > node.first:
+        row = matrix.bits[work.entries[first - 1].slot * shape.words :]
+        support = conjoin(joint, own.bitmap if first == node.end else joint, row, shape.words)
+        work.progress[0].effort += shape.words // 4 + 8
         if support <= min_ps:
-            return 0, 0, False
-    for index in range(node.first, node.begin - 1, -1):  # itself, then with each earlier sibling
-        row = matrix.bits[work.entries[index].slot * words :]
-        found = conjoin(joint[words:], joint, row, words) - 1
-        if found >= min_ps and matrix.plan.shape[0].breaks:
-            found = period_support(matrix.plan, joint, row)
-        if index == node.first:
-            ps = found
-            if found < min_ps:
-                return 0, 0, False
-        elif found >= min_ps:
-            return support, ps, False
-    return support, ps, True
+            break
+        doubtful = first < node.end and _least_ps(matrix, own.support, own_ps, support) < min_ps
+        if doubtful and _ps(work, matrix, joint, row) < min_ps:
+            break
+        first -= 1
+    return first
+
+
+@helper
+def measures_of(work: Workspace, matrix: Matrix, bitmap: np.ndarray) -> tuple[int, int]:
+    """Give a bitmap's support and ps."""
+    support = conjoin(bitmap, bitmap, bitmap, matrix.plan.shape[0].words)
+    return support, _ps(work, matrix, bitmap, bitmap) if matrix.plan.shape[0].breaks else support - 1
+
+
+@helper
+def extends(work: Workspace, matrix: Matrix, node: Frame, bitmap: np.ndarray, min_ps: int) -> bool:
+    """Whether the itemset of `bitmap` still passes with one of a node's earlier siblings."""
+    shape = matrix.plan.shape[0]
+    for index in range(node.first - 1, node.begin - 1, -1):  # the commonest first
+        row = matrix.bits[work.entries[index].slot * shape.words :]
+        work.progress[0].effort += shape.words // 4 + 8
+        frequent = conjoin(bitmap[shape.words :], bitmap, row, shape.words) > min_ps
+        if frequent and (not shape.breaks or _ps(work, matrix, bitmap, row) >= min_ps):
+            return True
+    return False
+
+
+@helper
+def _least_ps(matrix: Matrix, node_support: int, node_ps: int, support: int) -> int:
+    """Bound the ps of a superset of a node. Each occurrence that it lost took at most two periodic gaps along."""
+    return int(max(support - 1 - matrix.plan.shape[0].breaks, node_ps - 2 * (node_support - support)))
+
+
+@helper
+def _ps(work: Workspace, matrix: Matrix, left: np.ndarray, right: np.ndarray) -> int:
+    work.progress[0].effort += matrix.plan.shape[0].words
+    return period_support(matrix.plan, left, right)

@@ -48,7 +48,7 @@ def repack(work: Workspace, node: Frame, old: Matrix, support: int, levels_left:
     """Re-pack a node if that is likely to pay and there is room. `with_rows` keeps each column's transaction."""
     old_shape, words = old.plan.shape[0], compiled_words_for(support)
     by_column = with_rows or old_shape.breaks > 0
-    wide = node.end - node.first >= (_FEWEST_WITH_COLUMNS if by_column else _FEWEST_CHILDREN)
+    wide = node.tail > node.first and node.end - node.first >= (_FEWEST_WITH_COLUMNS if by_column else _FEWEST_CHILDREN)
     if not (has_fast_extract() and wide and levels_left > 1 and words <= _MOST_KEPT * old_shape.words):
         return
     slots = 0

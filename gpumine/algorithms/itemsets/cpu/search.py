@@ -9,20 +9,24 @@ A candidate that is in all of a node's transactions is a perfect extension, and 
 without a branch. For closed and maximal itemsets the earlier siblings are followed too. If one is a
 perfect extension, another branch has this closure (LCM's prefix-preserving test), and the subtree is
 pruned. If one still passes, the node isn't maximal. So tasks share nothing.
+
+If a node passes with several of its children at once, so does every subset of them. Counting needs no search there,
+and only the whole can be maximal.
 """
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, intersect_siblings, look_ahead
+from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, drop_rare_earlier, extends, intersect_siblings, join_tail, measures_of
 from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
 from gpumine.algorithms.itemsets.cpu.repacking import matrix_of, repack
 from gpumine.algorithms.itemsets.cpu.workspace import LISTED, OK, OUTPUT, PAUSED, Frame, KernelTask, Workspace, shortage
+from gpumine.algorithms.itemsets.groups import count_rows
 from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
-from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, ChangeQuery, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_wanted
+from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
+from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_wanted, only_counts
 from gpumine.native.jit import helper, kernel, spans
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
@@ -52,6 +56,8 @@ def search(
         replaying = depth < resume_depth
         if not replaying:
             end = parent.first + task.stop if depth == task.base else parent.end
+            if parent.at >= parent.tail:
+                _tally_tail(work, query, parent, end)
             if parent.at >= end:
                 if depth == task.base:
                     break
@@ -89,6 +95,16 @@ def search(
 @helper
 def _resumed_child(cursor: np.ndarray, depth: int) -> int:
     return int(cursor[depth] if depth == len(cursor) - 1 else cursor[depth] - 1)
+
+
+@helper
+def _tally_tail(work: Workspace, query: Query, parent: Frame, end: int) -> None:
+    """Count the children up to `end`, each with any subset of its later siblings. None of them is maximal."""
+    while parent.at < end and query.kind == ALL:
+        optional = parent.optional + _later_siblings(parent)
+        work.progress[0].tally += count_rows(parent.required + 1, optional, query.min_length, query.max_length)
+        parent.at += 1
+    parent.at = max(parent.at, end)
 
 
 @helper
@@ -137,21 +153,33 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
         _make_leaf(node)
         return OK
 
-    # 3. For maximal itemsets, try the node with all its children at once.
-    any_extension = node.end > node.begin  # by an earlier sibling or a later one
-    reported = query.kind != MAXIMAL or not any_extension
-    if query.kind == MAXIMAL and node.end - node.first > 1 and not occurrences.listed:
-        joint_support, joint_ps, reported = look_ahead(work, matrix, node, occurrences.bitmap, query.min_ps)
-        if joint_support:  # the only itemset below that can be maximal
+    # 3. Lay out the children for their own visits, and find those that need none.
+    reported = query.kind != MAXIMAL or node.end == node.begin
+    childless = node.first == node.end
+    status = _prepare_children(work, data, query, depth, occurrences, deliveries)
+    if status != OK:
+        return status
+    node.tail = node.end
+    tallying = change is None and query.kind == ALL and only_counts(query)
+    if (tallying or query.kind == MAXIMAL) and node.first < node.end:
+        tail = node.end - 1 if occurrences.listed else join_tail(work, matrix, node, occurrences, ps, query.min_ps)
+        node.tail = min(max(tail, node.end + node.optional - TALLIED), node.end) if tallying else tail + 1
+
+    # 4. For closed and maximal itemsets, consult the earlier siblings.
+    if query.kind == MAXIMAL and not occurrences.listed:
+        joint = occurrences.bitmap
+        if node.first < node.end and node.tail == node.first + 1:  # only the node with all its children can be maximal
+            joint = joint[occurrences.words :]
+            support, ps = measures_of(work, matrix, joint)
             for index in range(node.first, node.end):
                 _absorb(work, query, node, items[work.entries[index].slot], False)
             _make_leaf(node)
-            support, ps = joint_support, joint_ps
-
-    # 4. Lay out the children for their own visits.
-    status = _prepare_children(work, data, query, depth, occurrences, deliveries)
-    if status != OK or not reported or replaying or not compiled_wanted(query, support, ps):
-        return status
+            childless = True
+        reported = childless and not extends(work, matrix, node, joint, query.min_ps)
+    if query.kind != ALL and not occurrences.listed:
+        drop_rare_earlier(work, matrix, node, occurrences.bitmap, query.min_ps)
+    if not reported or replaying or not compiled_wanted(query, support, ps):
+        return OK
 
     # 5. Apply any further measure, and report.
     copies, with_milestones = 1, False
@@ -189,7 +217,7 @@ def _open(work: Workspace, parent: Frame, node: Frame, words: int) -> None:
 
 @helper
 def _make_leaf(node: Frame) -> None:
-    node.first = node.end
+    node.end = node.first
 
 
 @helper

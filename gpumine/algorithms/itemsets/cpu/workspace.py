@@ -19,6 +19,7 @@ class Frame(Protocol):
     begin: int  # its entries are begin:end
     first: int  # those before this belong to earlier branches, and only test closedness and maximality
     at: int  # the next child to visit
+    tail: int  # the children from here on pass all together, and need no visit
     end: int
     bitmap: int  # where that starts in the stack, or LISTED if its children have occurrence lists
     lists: int  # where those start
@@ -105,7 +106,8 @@ def new_workspace(root: Root) -> Workspace:
         packed=_room_to_repack(children, columns),
     )
     frame = work.frames[0]
-    frame["end"], frame["bitmap"] = children, 0 if root.dense else LISTED
+    frame["tail"] = frame["end"] = children
+    frame["bitmap"] = 0 if root.dense else LISTED
     frame["required"], frame["optional"] = root.required, root.optional
     work.entries[:children] = root.entries
     work.paths[: len(root.codes)] = root.codes
@@ -127,7 +129,7 @@ def shortage(work: Workspace, parent: Frame, depth: int) -> int:
     width, length = parent.end - parent.begin, parent.required + parent.optional
     if depth + 1 >= len(work.frames):
         return FRAMES
-    if parent.end + width + 2 > len(work.entries):
+    if parent.end + 2 * width + 2 > len(work.entries):
         return ENTRIES
     if parent.path + 2 * length + width + 1 > len(work.paths):
         return PATHS
