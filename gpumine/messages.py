@@ -5,6 +5,7 @@ from decimal import Decimal
 
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # in English, whatever the locale
 DAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
+_LONG_UNITS = {"year": 365 * 86400, "day": 86400, "hour": 3600, "minute": 60}
 
 
 def counted(count: int, noun: str) -> str:
@@ -41,6 +42,14 @@ def closest(name: str, names: Sequence[str]) -> str:
 
 def elapsed(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms"
+
+
+def roughly(seconds: float) -> str:
+    """Spell an estimate of a long time, to one figure."""
+    if seconds > 10 * _LONG_UNITS["year"]:
+        return "many years"
+    unit = next((unit for unit, length in _LONG_UNITS.items() if seconds >= length), "minute")
+    return "about " + counted(max(1, int(float(f"{seconds / _LONG_UNITS[unit]:.1g}"))), unit)
 
 
 def printable(text: str) -> str:

@@ -20,6 +20,7 @@ from gpumine.data import thresholds
 from gpumine.data.thresholds import Range, Threshold
 from gpumine.keywords import Option
 from gpumine.messages import settings
+from gpumine.miners.common.advice import READABLE_ROWS, falling
 from gpumine.miners.common.run import Run, RunKeywords, countable
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.miners.periods import of_presence, rank_periods
@@ -83,10 +84,14 @@ def cycles(
             )
         listed = "all cycles" if longest == UNLIMITED else f"max_length {longest}"
         run.say("using", ", ".join([using, "maximal cycles" if query.kind == MAXIMAL else listed, *settings(top=top)]))
+        asked = {"min_support": min_support, "step": step, "all": all, "max_length": max_length, "top": top}
+        run.may_retry(
+            cycles, database, asked | {"period": period or periods[0]}, partial(_ladders, sequence, periods[0])
+        )
         return run.search(
             partial(_find, sequence, periods, need, query, run.machine, top=best),
             named,
-            partial(_advice, sequence, periods[0]),
+            partial(_advice, run, sequence, periods[0]),
             lambda rows: order.ranks(rows.support, -rows.detail) if ranged else rows.support,
             best,
         )
@@ -170,10 +175,15 @@ class _Named(NamedTuple):
         return rows._replace(offsets=2 * rows.offsets, items=items, detail=np.full(rows.count, self.period, np.int32))
 
 
-def _advice(sequence: Sequence, period: int) -> str:
+def _ladders(sequence: Sequence, period: int) -> dict[str, list[int]]:
+    best = int(supports(_segments(sequence, period)[0]).max(initial=0))
+    return {"min_support": falling(best, 2), "max_length": [1, 2, 3]}
+
+
+def _advice(run: Run, sequence: Sequence, period: int) -> str:
     segments, _ = _segments(sequence, period)
     best, count = int(supports(segments).max(initial=0)), len(segments.times)
     if best < 2:
         return f"no cell recurs at period {period}; `periods` scores the others, or try a longer --step"
-    fewer = max(2, best * 3 // 4)
-    return f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try --min-support {fewer}"
+    ways = run.tried(READABLE_ROWS) or f"--min-support {best} --max-length 1"
+    return f"the commonest cell of period {period} is in {best:,} of {count:,} segments; try {ways}"

@@ -24,12 +24,13 @@ def periodic(data: object, **options: Unpack[PeriodicKeywords]) -> PeriodicPatte
     with run:
         search = PeriodicSearch(given, run.database(data))
         run.say("using", str(search))
+        run.may_retry(periodic, search.database, options, search.ladders)
         return run.search(
             search.finder(run.machine, run.limit),
             lambda answer: PeriodicPatterns(
                 search.database, answer, run.machine.threads, search.period, read_locations
             ),
-            search.advice,
+            lambda: search.advice(run.tried),
             strength=None,
             top=given.top,
         )

@@ -94,6 +94,9 @@ def seasonal(
         search = SeasonalSearch(cut.instances, len(cut.names), _phases(named_by, cut), rules, longest, run.machine)
         names, levels = cut.names.take(search.events), getattr(loaded, "levels", {})
         named = partial(SeasonalPatterns, names, levels, cut.first_number, cut.starts, cut.ends, named_by)
+        others_given = {"every": every, "granule": granule, "epsilon": epsilon, "min_overlap": min_overlap}
+        keywords = given | others_given | {"top": top, "containing": containing}
+        run.may_retry(seasonal, loaded, keywords, lambda: {"max_length": range(1, longest)})
         return run.search(
             partial(_containing, search, wanted) if len(wanted) else search.find,
             lambda answer: named(answer, run.machine.threads),

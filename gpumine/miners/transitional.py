@@ -22,6 +22,7 @@ from gpumine.data.thresholds import Range, Threshold
 from gpumine.errors import InputError, OptionError
 from gpumine.keywords import Option
 from gpumine.messages import settings
+from gpumine.miners.common.advice import falling
 from gpumine.miners.common.run import Run, RunKeywords, countable
 from gpumine.results.transitional import Milestones, TestedChanges, sides
 from gpumine.runtime.scheduler import in_order
@@ -29,6 +30,7 @@ from gpumine.runtime.scheduler import in_order
 _LIKELIHOOD_LENGTH = 3  # by default, since an itemset need only be frequent in a tenth of the data
 _TESTED_AT_ONCE = 2048
 _SCREENED_LENGTHS = 4
+_LADDERS: dict[str, list[object]] = {"min_support": [f"{p}%" for p in falling(100, 1)], "max_length": [1, 2, 3, 4]}
 
 
 @countable
@@ -78,6 +80,8 @@ def transitional(
         within = f"{low}:{high} = transactions {change.earliest:,} to {change.latest:,}"
         using = settings(method=method, min_support=support, min_change=least_change, range=within)
         run.say("using", ", ".join(using + settings(max_length=None if longest == UNLIMITED else longest, top=top)))
+        asked = {"min_support": min_support, "min_change": min_change, "range": range, "method": method, "top": top}
+        run.may_retry(transitional, database, asked | {"max_length": max_length}, lambda: _LADDERS)
         if method == "likelihood":
             found = _tested_changes(run, database, change, longest, best)
             return run.deliver(found, partial(_advice, change, "no change stands out from the ups and downs; "))

@@ -1,8 +1,10 @@
 """Where a job runs: on threads, on a GPU or on a cluster."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -11,13 +13,27 @@ from gpumine.errors import DeviceError, DeviceFull, NoDevice
 from gpumine.messages import counted
 from gpumine.runtime import probe
 from gpumine.runtime.device import Device
+from gpumine.runtime.forecast import Forecast
 from gpumine.runtime.scheduler import Outcome, Threads, schedule
-from gpumine.runtime.work import Work, run_on_gpu, size_of
+from gpumine.runtime.work import Probed, Work, run_on_gpu, size_of
 
 # `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
 # again on the GPU, unless it is so busy listing that the host would be the limit anyway.
 HEAD_START = 0.5
 HEAD_START_BYTES = 1 << 27
+
+
+_deadline = ContextVar("deadline", default=float("inf"))
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Have this thread's jobs raise TimeoutError if they run for longer."""
+    before = _deadline.set(time.perf_counter() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(before)
 
 
 def all_cores() -> int:
@@ -31,7 +47,7 @@ class Machine:
     device: str = "auto"
     threads: int = 1
     client: Any = None
-    progress: Callable[[float], None] | None = None
+    forecast: Forecast | None = None
     used: str = ""
     fault: str = ""  # of a GPU, which `auto` then leaves alone
 
@@ -45,11 +61,20 @@ class Machine:
 
     def run(self, work: Work, query: Callable[[], Any]) -> Iterator[Any]:
         """Yield the results of some work as they come."""
-        done = 0.0
+
+        def estimate(seconds: float) -> float | None:
+            on_threads = self.used.startswith("cpu")
+            return work.share_done(query(), seconds) if on_threads and isinstance(work, Probed) else None
+
+        visited = 0.0
+        if self.forecast:
+            self.forecast.begin()
         for outcome in self._outcomes(work, query):
-            done += outcome.share
-            if self.progress:
-                self.progress(min(done, 1.0))
+            visited += outcome.share
+            if time.perf_counter() > _deadline.get():
+                raise TimeoutError
+            if self.forecast:
+                self.forecast.update(visited, estimate)
             yield outcome.result
 
     def _note_cpu(self, reason: str) -> None:

@@ -1,7 +1,7 @@
 """What a search has to offer, to run on any back end."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from gpumine.errors import DeviceError
 from gpumine.runtime.device import Device, cuda_faults
@@ -38,6 +38,12 @@ class Work(Protocol):
 
     def specimens(self) -> Iterable[Specimen]:
         """Give some work of this variant, for a GPU to be checked on."""
+
+
+@runtime_checkable
+class Probed(Protocol):
+    def share_done(self, query: Any, seconds: float) -> float:
+        """Estimate, in about `seconds`, what share of the work this process's threads have done."""
 
 
 def size_of(result: object) -> int:

@@ -49,6 +49,9 @@ class Search:
     def on_cpu(self) -> CpuJob:
         return CpuJob(self._root)
 
+    def share_done(self, query: Query, seconds: float) -> float:
+        return min(1.0, self.on_cpu.effort / self.on_cpu.estimated_effort(query, seconds))
+
     def on_gpu(self, device: Device, task: Task, query: Callable[[], Query]) -> Iterator[Outcome]:
         if len(task.cursor) > 1:
             return iter(())

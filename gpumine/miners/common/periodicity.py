@@ -1,7 +1,7 @@
 """The thresholds of `periodic` and `stream`, and the search that they pose."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Required
 
 import numpy as np
@@ -18,8 +18,11 @@ from gpumine.data.thresholds import Threshold
 from gpumine.errors import OptionError
 from gpumine.keywords import OUTPUT, Option
 from gpumine.messages import settings
+from gpumine.miners.common.advice import READABLE_ROWS, falling
 from gpumine.miners.common.run import RunKeywords
 from gpumine.runtime.machine import Machine
+
+_ADVISED_LENGTHS = 8
 
 
 class PeriodicKeywords(RunKeywords, total=False):
@@ -95,15 +98,23 @@ class PeriodicSearch:
     def finder(self, machine: Machine, limit: int) -> Finder:
         return itemsets.finder(self._problem, self._query, machine, self._given.top, limit)
 
-    def advice(self) -> str:
-        """Say what would find something."""
+    def ladders(self) -> dict[str, Sequence[object]]:
+        """Give the values from which advice may choose."""
+        lengths = range(self._query.min_length, min(self._query.max_length, self._query.min_length + _ADVISED_LENGTHS))
+        ladders: dict[str, Sequence[object]] = {"min_ps": falling(ItemSupports(self._problem).best_ps, 1)}
+        if self._query.min_length > 2:
+            return ladders | {"min_length": range(1, self._query.min_length)}
+        return ladders | {"max_length": lengths}
+
+    def advice(self, tried: Callable[[int], str] = lambda _: "") -> str:
+        """Say what would find something. `tried` names settings that give at most so many rows."""
         data, clock = self.database.transactions, self.database.clock
         best = ItemSupports(Problem(data, self.period)).best_ps
         if best >= self._query.min_ps:
             return "some patterns reach --min-ps, but none passes the other options; loosen those, or lower --min-ps"
         if best:
-            half = max(1, best // 2)
-            return f"the highest period-support at this period is {best:,}; try --min-ps {half} or --top 20"
+            ways = " or ".join(filter(None, [tried(READABLE_ROWS), "--top 20"]))
+            return f"the highest period-support at this period is {best:,}; try {ways}"
         order = np.argsort(data.items, kind="stable")
         times = np.repeat(data.times, np.diff(data.offsets))[order]
         gaps = np.diff(times)[np.diff(data.items[order]) == 0]

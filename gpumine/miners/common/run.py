@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import ExitStack
 from decimal import Decimal
 from functools import cache, partial
@@ -21,7 +21,8 @@ from gpumine.data.database import Database
 from gpumine.data.intervals import Intervals
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.keywords import OUTPUT, RUNNING, Option, check_keywords
-from gpumine.messages import counted
+from gpumine.messages import counted, roughly
+from gpumine.miners.common.advice import LISTABLE_ROWS, Retry
 from gpumine.miners.common.summary import Summary
 from gpumine.readers.locations import read_locations
 from gpumine.readers.options import READING
@@ -33,12 +34,14 @@ from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.result import Result
 from gpumine.results.writers.files import PathLike, check_apart
 from gpumine.results.writers.output import Output
+from gpumine.runtime.forecast import Forecast
 from gpumine.runtime.machine import Machine, all_cores
 
 R = TypeVar("R", bound=Result)
 Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
 Found = TypeVar("Found", bound=Result, covariant=True)
 P = ParamSpec("P")
+Ladders = Callable[[], Mapping[str, Sequence[object]]]
 
 MAX_PATTERNS = 100_000_000
 MOST_THREADS = 1024
@@ -113,8 +116,9 @@ class Run:
         self._bar, self._cleanup = ProgressBar(), ExitStack()
         self.summary = Summary(self.quiet)
         self.say = self.summary.say
+        self._retry: Callable[[], Retry] | None = None
         if not self.quiet:
-            self.machine.progress = partial(self._bar.show, "mining")
+            self.machine.forecast = Forecast(partial(self._bar.show, "mining"), self._warn)
 
     def __enter__(self) -> Self:
         if self.machine.device == "cuda" and not (self._scheduler or self.machine.client):
@@ -128,7 +132,7 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._bar.close()
         self._cleanup.close()
-        self.machine.progress = None
+        self.machine.forecast = None
         if self._scheduler:
             self.machine.client = None  # an answer too large to hold is searched again here
         if isinstance(error, TooMany):
@@ -136,6 +140,25 @@ class Run:
                 f"there are more than {counted(self.limit, self._kind.noun)} to list; use {self._kind.ways_out}, "
                 "or raise --max-patterns"
             ) from None
+
+    def may_retry(
+        self, miner: Callable[..., Sized | int], data: object, keywords: Mapping[str, object], ladders: Ladders
+    ) -> None:
+        """Say how to try other settings for advice. `keywords` are those of this call."""
+        own = {name: value for name, value in keywords.items() if name not in RunKeywords.__annotations__}
+        own |= {"threads": self.machine.threads} | ({"locations": None} if "locations" in own else {})
+        self._retry = lambda: Retry(miner, data, own, ladders())
+
+    def tried(self, most_rows: int) -> str:
+        """Name some settings that have just been seen to finish."""
+        return " or ".join(self._retry().suggestions(most_rows)) if self._retry else ""
+
+    def _warn(self, seconds: float) -> None:
+        self._bar.close()
+        quicker = self.tried(LISTABLE_ROWS)
+        ways_out = f"{quicker} would take a moment" if quicker else "stricter thresholds would be quicker"
+        self.say("slow", f"this may take {roughly(seconds)}; {ways_out}")
+        self.summary.flush()
 
     def check_inputs(self, source: object) -> None:
         for path in (self.output.path if self.output else None, self._plot):
@@ -164,7 +187,7 @@ class Run:
 
     def found(self, rows: int, advice: Callable[[], str]) -> None:
         self._bar.close()
-        self.machine.progress = None
+        self.machine.forecast = None
         self.say("device", self.machine.used or "cpu")
         self.say("found", f"{counted(rows, self._kind.noun)} in {self.summary.lap()}")
         if not rows:

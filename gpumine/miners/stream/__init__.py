@@ -58,7 +58,7 @@ def stream(  # type: ignore[misc]
     run, slider = Run(Changes if changes else Window, options, PeriodicKeywords), Slider(window, batch, mine_every)
     given = Thresholds(cast(PeriodicKeywords, options))
     run.check_inputs(data)
-    run.machine.progress = None
+    run.machine.forecast = None
     return _Stream(run, given, changes).answers(slider, Feed(data, reading, slider))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from gpumine.miners.stream.windows import WindowRows
-from gpumine.runtime.machine import Machine
+from gpumine.runtime.machine import Machine, time_limit
 from gpumine.runtime.scheduler import in_order
 
 T = TypeVar("T")
@@ -34,17 +34,12 @@ class Bursts(Generic[T]):
 
     def _attempt(self, held_rows: WindowRows) -> tuple[WindowRows, T | None]:
         """Mine a window on this thread alone, unless it or another proves long."""
-        deadline = time.perf_counter() + 2 * _LONGEST
-
-        def watch(_: float) -> None:
-            if not self._short or time.perf_counter() > deadline:
-                self._short = False
-                raise TimeoutError
-
-        alone = Machine("cpu", progress=watch)
+        alone = Machine("cpu")
         try:
-            return held_rows, self._mine(held_rows, alone)
+            with time_limit(2 * _LONGEST * self._short):
+                return held_rows, self._mine(held_rows, alone)
         except TimeoutError:
+            self._short = False
             return held_rows, None
         finally:  # an answer too large to hold is searched again when it is read
-            alone.progress, alone.threads = None, self._machine.threads
+            alone.threads = self._machine.threads

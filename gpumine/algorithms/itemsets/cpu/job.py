@@ -1,6 +1,7 @@
 """The itemset search as a job: tasks are stretches of the search tree."""
 
 import itertools
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from gpumine.runtime.scheduler import Outcome
 
 EFFORT_PER_SECOND = 2_000_000_000  # a unit of the search's effort is about a clock cycle
 
+_PROBE_EFFORT = 200_000  # a subtree that takes no more is searched rather than probed
 _NO_LISTS = Lists._make([np.empty(0, np.int64)] * 2 + [np.empty(0, np.int32)] * 3 + [0])
 
 
@@ -39,16 +41,23 @@ class CpuJob:
         self._root = root
         self._lists = _NO_LISTS if root.dense else root.lists
         self._idle: list[Workspace] = [new_workspace(root)] if len(root.entries) else []
+        self.effort = 0  # spent so far
+
+    def _workspace(self) -> Workspace:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return new_workspace(self._root)
+
+    def _search(self, work: Workspace, task: Task, query: Query, budget: int) -> int:
+        bounds = KernelTask(np.array(task.cursor, np.int64), task.base, task.stop)
+        return search(work, self._lists, query, self._root.problem.change, bounds, budget)
 
     def run(self, task: Task, query: Query, seconds: float, split: bool) -> Outcome:
-        try:
-            work = self._idle.pop()
-        except IndexError:
-            work = new_workspace(self._root)
-        change, budget = self._root.problem.change, int(seconds * EFFORT_PER_SECOND)
-        bounds = KernelTask(np.array(task.cursor, np.int64), task.base, task.stop)
-        status = search(work, self._lists, query, change, bounds, budget)
-        depth, heads, codes, tally, *_ = work.progress[0].item()
+        work = self._workspace()
+        status = self._search(work, task, query, int(seconds * EFFORT_PER_SECOND))
+        depth, heads, codes, tally, effort, _ = work.progress[0].item()
+        self.effort += effort
         if depth < 0:  # it stopped while replaying
             outcome = Outcome(NO_GROUPS, [task], 0.0)
         else:
@@ -62,6 +71,39 @@ class CpuJob:
         must_grow = status not in (OK, PAUSED) and not emptied
         self._idle.append(enlarged(work, status) if must_grow else work)
         return outcome
+
+    def estimated_effort(self, query: Query, seconds: float) -> float:
+        """Estimate the whole search's effort from random paths down its tree, as Knuth did."""
+        random, deadline = np.random.default_rng(0), time.perf_counter() + seconds
+        estimates = [self._probe(query, random, deadline)]
+        while time.perf_counter() < deadline:
+            estimates.append(self._probe(query, random, deadline + seconds))
+        return max(sum(estimates) / len(estimates), 1.0)
+
+    def _probe(self, query: Query, random: np.random.Generator, deadline: float) -> float:
+        """Go down to a subtree that is small enough to search, and divide its effort by the chance of reaching it."""
+        path: tuple[int, ...] = ()
+        children, weight = len(self._root.entries), 1.0
+        while True:
+            chances = np.arange(children, 0, -1.0) ** 2  # a child's subtree grows with its later siblings
+            child = int(random.choice(children, p=chances / chances.sum()))
+            weight *= float(chances.sum() / chances[child])
+            replay, _ = self._sample(Task((*path, child), len(path), child), query, 0)
+            effort, children = self._sample(Task((*path, child), len(path), child + 1), query, replay + _PROBE_EFFORT)
+            if not children or time.perf_counter() > deadline:
+                return weight * (effort - replay)
+            path = (*path, child + 1)
+
+    def _sample(self, task: Task, query: Query, budget: int) -> tuple[int, int]:
+        """Run a task for its effort alone. If it stops within a child, also give that child's number of children."""
+        work = self._workspace()
+        while (status := self._search(work, task, query, budget)) not in (OK, PAUSED, OUTPUT):
+            work = enlarged(work, status)
+        progress, child = work.progress[0], work.frames[task.base + 1]
+        unfinished = status != OK and progress["depth"] > task.base
+        found = int(progress["effort"]), int(child["tail"] - child["first"]) if unfinished else 0
+        self._idle.append(work)
+        return found
 
 
 def _remainder(task: Task, sizes: list[int], split: bool) -> list[Task]:

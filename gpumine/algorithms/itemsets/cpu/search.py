@@ -16,7 +16,15 @@ and only the whole can be maximal.
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.bitmaps import candidate_ps, conjoin, drop_rare_earlier, extends, intersect_siblings, join_tail, measures_of
+from gpumine.algorithms.itemsets.cpu.bitmaps import (
+    candidate_ps,
+    conjoin,
+    drop_rare_earlier,
+    extends,
+    intersect_siblings,
+    join_tail,
+    measures_of,
+)
 from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
 from gpumine.algorithms.itemsets.cpu.repacking import matrix_of, repack
