@@ -1,4 +1,4 @@
-"""How gpumine's Python becomes machine code: two decorators, and a light view of arrays."""
+"""How gpumine's Python becomes machine code: three decorators, and a light view of arrays."""
 
 import contextlib
 import functools
@@ -85,6 +85,11 @@ def helper(function: F) -> F:
     """Compile a function that only kernels call, and inline it into them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(F, njit(error_model="numpy", **options)(function))
+
+
+def spliced(function: F) -> F:
+    """Like `helper`, for a large function with one caller. It isn't compiled by itself first, which saves seconds."""
+    return cast(F, njit(inline="always")(function))
 
 
 class Span(types.Type):

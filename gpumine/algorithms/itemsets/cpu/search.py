@@ -35,7 +35,7 @@ from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
 from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
 from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_wanted, only_counts
-from gpumine.native.jit import helper, kernel, spans
+from gpumine.native.jit import helper, kernel, spans, spliced
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
 _SCAN_EFFORT = 4  # for each word or occurrence
@@ -82,7 +82,7 @@ def search(
         if status != OK:
             break
         node, began = frames[depth + 1], progress.effort
-        status = _visit(work, data, query, spans(change), depth, replaying)
+        status = _visit(work, data, query, change, depth, replaying)
         if status != OK:
             break
         support = work.entries[parent.at].support
@@ -129,7 +129,7 @@ def _later_siblings(parent: Frame) -> int:
     return parent.end - parent.at - 1
 
 
-@helper
+@spliced
 def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | None, depth: int, replaying: bool) -> int:
     """Make the frame of a parent's next child, and report its itemset. A leaf's frame has no entries to visit."""
     parent, node = work.frames[depth], work.frames[depth + 1]
@@ -192,8 +192,8 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
     # 5. Apply any further measure, and report.
     copies, with_milestones = 1, False
     if change is not None:
-        copies = _measure_change(work, change, node, occurrences)
-        with_milestones = not _screens(change)
+        copies = _measure_change(work, spans(change), node, occurrences)
+        with_milestones = not _screens(spans(change))
     return OK if report(work, query, node, support, ps, with_milestones, copies) else OUTPUT
 
 
@@ -283,7 +283,7 @@ def _absorb(work: Workspace, query: Query, node: Frame, item: int, optional: boo
     node.required += not optional
 
 
-@helper
+@spliced
 def _prepare_children(
     work: Workspace, data: Lists, query: Query, depth: int, occurrences: Occurrences, deliveries: int
 ) -> int:
