@@ -3,6 +3,7 @@ from emulator import Emulator
 
 from gpumine.algorithms.cycles import cells
 from gpumine.algorithms.itemsets.cpu import job, workspace
+from gpumine.algorithms.itemsets.cuda import levels
 from gpumine.algorithms.seasons import search
 from gpumine.errors import NoDevice
 from gpumine.runtime import probe, scheduler
@@ -31,6 +32,7 @@ def backend(request, monkeypatch):
         return {"device": "cpu", "threads": 3}
     if request.param == "emulator":
         use_emulator(monkeypatch, memory=1 << 20)
+        monkeypatch.setattr(levels, "USUAL", levels.Tactics(tensor_width=4, packing_width=3, packing_share=1.0))
         monkeypatch.setattr(cells, "_ROOM", 8)
     else:
         try:

@@ -14,6 +14,7 @@ from gpumine.errors import DeviceError, DeviceFull, GpumineError
 
 BLOCK_THREADS = 128
 WARP = 32
+_NATIVE_BIT_TENSORS = range(80, 91)  # compute capabilities; later ones only emulate them
 
 Argument = int | np.ndarray | None  # CuPy's arrays are annotated as NumPy's, whose interface they have
 
@@ -81,6 +82,7 @@ class Device:
 
         self.xp: ModuleType = cupy
         self.name: str = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
+        self.has_bit_tensors = int(cupy.cuda.Device().compute_capability) in _NATIVE_BIT_TENSORS
         self._modules: dict[str, Any] = {}
         self.checked: set[Hashable] = set()  # the variants of work on which it has agreed with the CPU
 

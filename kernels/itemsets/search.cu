@@ -1,189 +1,12 @@
 // The itemset search, a batch of one level at a time: the twin of gpumine/algorithms/itemsets/cpu/search.py,
 // which explains the pruning. gpumine/algorithms/itemsets/cuda/search.py launches these.
-//
-// A level is a list of entries in families. A family is the children of one itemset, whose bitmap
-// is stored. Each entry of the batch is a node, and its candidates are its siblings.
+#include "itemsets/counting.cuh"
 #include "itemsets/measures/screen.cuh"
+#include "itemsets/repacking.cuh"
 
-const int ALL = 0, CLOSED = 1, MAXIMAL = 2, UNLIMITED = 0x7fffffff, TALLIED = 32;
 const int MOST_DOUBLINGS = 16;
 const int WIDEST_SORTED = 64;  // children that are put in order of support
 const i64 WALK_COST = 4;
-const int PAIRS = 4;  // 16-byte loads that one lane makes of a bitmap
-
-struct Entry {
-    int slot, support, ps, family;
-};
-
-// Entries begin:first are kept only to test closedness and maximality.
-struct Family {
-    int begin, first, end, required, optional;
-};
-
-struct Head {
-    int support, measure, detail, required, optional;
-};
-
-// What becomes of a node, and where its children and its output go.
-struct Verdict {
-    int support, ps, required, optional, excluded, children, absorbed, head_count, entry, family, head, code;
-};
-
-enum Total { ENTRIES, FAMILIES, OUTPUT, TALLY, WIDTH, LENGTH };
-
-// Every field is eight bytes; the host fills them by name.
-struct Arguments {
-    const u64* bits;
-    const int* items;
-    const int* reach;
-    const int* methods;
-    const u64* planes;
-    i64 words, breaks, far, lanes, tiles;
-
-    i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing;
-
-    const int* rows_through;
-    const int* min_support;
-    i64 rows, earliest, latest, numerator, denominator, unobserved, lengths;
-    const i64* statistics;
-
-    const Entry* entries;
-    const Family* families;
-    const u64* bitmaps;
-    const int* paths;
-    i64 path_stride, start, nodes;
-
-    // Of sibling j and node n, at j * nodes + n, so that neighbouring threads read neighbours.
-    int* supports;
-    int* period_supports;
-    // The same for each node joined with all its children, when seeking maximal itemsets.
-    u64* joints;
-    int* joint_supports;
-    int* joint_period_supports;
-    i64 joined;
-
-    int* milestones;
-    Verdict* verdicts;
-    i64* totals;
-
-    Entry* next_entries;
-    Family* next_families;
-    u64* next_bitmaps;
-    int* next_paths;
-    i64 next_path_stride;
-    Head* heads;
-    int* codes;
-};
-
-struct Node {
-    const Arguments& a;
-    i64 index;
-    Entry entry;
-    Family family;
-    int own;       // its place in the family
-    int from, to;  // the places of its candidates
-    bool live;
-
-    __device__ Node(const Arguments& a, i64 index) : a(a), index(index), entry(a.entries[a.start + index]) {
-        family = a.families[entry.family];
-        own = (int)(a.start + index) - family.begin;
-        int required = family.required + 1, width = family.end - family.begin;
-        bool beaten = entry.ps < a.floor || (entry.ps == a.floor && required > a.tie_length);
-        bool too_short = required + family.optional + width - own - 1 < a.min_length;
-        live = family.begin + own >= family.first && !beaten && !too_short && required <= a.max_length;
-        from = a.kind == ALL ? own + 1 : 0;
-        to = !live || (a.kind == ALL && required == a.max_length) ? 0 : width;
-    }
-
-    __device__ i64 cell(int j) const { return j * a.nodes + index; }
-    __device__ int slot(int j) const { return a.entries[family.begin + j].slot; }
-    __device__ const u64* row(int j) const { return a.bits + slot(j) * a.words; }
-    __device__ const u64* parent() const { return a.bitmaps + entry.family * a.words; }
-    __device__ int support(int j) const { return a.supports[cell(j)]; }
-
-    // A lower bound on a candidate's ps, or -1 where it has to be measured.
-    __device__ int bound(int j) const {
-        int count = support(j);
-        if (!a.breaks || (j < own && a.kind == CLOSED)) return count - 1;
-        i64 least = max(count - 1 - a.breaks, entry.ps - 2 * (i64)(entry.support - count));
-        bool exact = a.listing || a.full || a.floor || a.below < UNLIMITED;
-        return least < a.min_ps || (exact && j > own) ? -1 : (int)least;
-    }
-    __device__ bool contends(int j) const { return j != own && support(j) > a.min_ps && support(j) < entry.support; }
-    __device__ int ps(int j) const { return bound(j) < 0 ? a.period_supports[cell(j)] : bound(j); }
-    __device__ bool passes(int j) const { return contends(j) && ps(j) >= a.min_ps; }
-
-    // The ps of the joint itemset with earlier sibling j, or alone where j is `own`.
-    __device__ int joint_ps(int j) const {
-        int count = a.joint_supports[cell(j)];
-        return a.breaks && count > a.min_ps ? a.joint_period_supports[cell(j)] : count - 1;
-    }
-};
-
-// A thread's share of a bitmap. A group of lanes takes one tile of one node, and tiles change
-// slowest, so the groups in flight read the same columns of the item matrix.
-struct Share {
-    i64 node, first;
-    int lanes, lane;
-    bool exists;
-
-    __device__ Share(const Arguments& a) : lanes((int)a.lanes), lane(threadIdx.x & (lanes - 1)) {
-        i64 group = thread_index() >> (__ffsll(a.lanes) - 1), tile = a.tiles > 1 ? group / a.nodes : 0;
-        node = group - tile * a.nodes;
-        exists = group < a.nodes * a.tiles;
-        first = 2 * (tile * PAIRS * lanes + lane);
-    }
-    __device__ i64 word(int pair) const { return first + 2 * pair * lanes; }
-};
-
-__device__ inline ulonglong2 load_pair(const u64* bitmap, i64 word) { return *(const ulonglong2*)(bitmap + word); }
-
-__device__ inline ulonglong2 operator&(ulonglong2 a, ulonglong2 b) { return make_ulonglong2(a.x & b.x, a.y & b.y); }
-
-// ANDs each node, held in registers, with its candidates, and counts bits or periodic gaps.
-template <bool GAPS>
-__device__ void sweep(const Arguments& a) {
-    Share share(a);
-    if (!share.exists) return;
-    Node node(a, share.node);
-    if (node.from >= node.to) return;
-    const u64 *left = a.joined ? a.joints + node.index * a.words : node.parent(), *right = node.row(node.own);
-    int* supports = a.joined ? a.joint_supports : a.supports;
-    int* out = !GAPS ? supports : a.joined ? a.joint_period_supports : a.period_supports;
-    ulonglong2 held[PAIRS];
-#pragma unroll
-    for (int k = 0; k < PAIRS && !GAPS; k++) {
-        i64 at = share.word(k);
-        held[k] = at < a.words ? load_pair(left, at) & load_pair(right, at) : make_ulonglong2(0, 0);
-    }
-    Plan plan{a.reach, a.methods, a.planes, a.far != 0};
-    for (int j = node.from; j < (a.joined ? node.own + 1 : node.to); j++) {
-        Conjunction bitmap{left, right, node.row(j)};
-        int found = 0;
-        if (GAPS) {
-            if (a.joined ? supports[node.cell(j)] <= a.min_ps : !node.contends(j) || node.bound(j) >= 0) continue;
-#pragma unroll 1  // unrolled, this takes so many registers that few warps fit
-            for (int k = 0; k < 2 * PAIRS; k++) {
-                i64 at = share.word(k >> 1) + (k & 1);
-                if (at < a.words) found += periodic_gaps(plan, bitmap, at, bitmap[at]);
-            }
-        } else {
-#pragma unroll
-            for (int k = 0; k < PAIRS; k++) {
-                if (share.word(k) >= a.words) continue;
-                ulonglong2 both = held[k] & load_pair(bitmap.c, share.word(k));
-                found += __popcll(both.x) + __popcll(both.y);
-            }
-        }
-        found = group_sum(found, share.lanes);
-        if (share.lane == 0 && a.tiles > 1) atomicAdd(out + node.cell(j), found);
-        if (share.lane == 0 && a.tiles == 1) out[node.cell(j)] = found;
-    }
-}
-
-extern "C" __global__ void count_support(const Arguments a) { sweep<false>(a); }
-
-extern "C" __global__ void count_gaps(const Arguments a) { sweep<true>(a); }
 
 // Stores each node joined with its children or, once judged, each node that has children.
 extern "C" __global__ void store_bitmaps(const Arguments a) {
@@ -232,6 +55,35 @@ __device__ i64 count_rows(const Arguments& a, int required, int optional) {
     return rows;
 }
 
+// A warp to a family of a new level: finds how many of its last children pass all together, and counts their subtrees.
+extern "C" __global__ void join_tails(const Arguments a) {
+    i64 index = thread_index() >> 5;
+    if (index >= a.nodes) return;
+    Family family = a.families[index];
+    Plan plan = plan_of(a, family);
+    u64* joint = a.joints + index * a.words;
+    Conjunction bitmap{joint, joint, joint};
+    int tail = family.end, lowest = a.kind == ALL ? max(family.first, family.end + family.optional - TALLIED) : family.first;
+    for (; tail > lowest; tail--) {
+        const u64 *row = a.bits + a.entries[tail - 1].slot * a.words, *joined = tail == family.end ? a.bitmaps + index * a.words : joint;
+        int support = 0, ps = 0;
+        for (i64 at = lane_index(); at < a.words; at += 32) support += __popcll(joint[at] = joined[at] & row[at]);
+        __syncwarp();
+        support = group_sum(support, 32);
+        if (support <= a.min_ps) break;
+        if (tail == family.end || least_ps(a, family.support, family.ps, support) >= a.min_ps) continue;
+        for (i64 at = lane_index(); at < a.words; at += 32)
+            ps += periodic_gaps(plan, plan.methods[at >> 3], bitmap, at, at ? joint[at - 1] : 0, joint[at]);
+        __syncwarp();
+        if (group_sum(ps, 32) < a.min_ps) break;
+    }
+    if (lane_index()) return;
+    a.families[index].tail = a.kind == ALL ? tail : min(tail + 1, family.end);  // only the whole tail can be maximal
+    i64 rows = 0;
+    for (int later = 0; a.kind == ALL && later < family.end - tail; later++) rows += count_rows(a, family.required + 1, family.optional + later);
+    if (rows) atomicAdd((u64*)a.totals + TALLY, (u64)rows);
+}
+
 __device__ Verdict weigh(const Node& node) {
     const Arguments& a = node.a;
     if (!node.live || (a.rows_through && a.milestones[node.index] < 0)) return Verdict{};
@@ -239,7 +91,7 @@ __device__ Verdict weigh(const Node& node) {
     i64 least = max(a.min_ps, a.floor);
     i64 subtree = 1ll << min(max(node.to - node.own - 1, 0), MOST_DOUBLINGS);
     bool large = WALK_COST * node.entry.support <= a.words * subtree;
-    if (a.full && large && !has_run(a.reach, bitmap, node.entry.support, node.entry.ps, least)) return Verdict{};
+    if (a.full && large && !has_run(plan_of(a, node.family).reach, bitmap, node.entry.support, node.entry.ps, least)) return Verdict{};
     Verdict v{node.entry.support, node.entry.ps, node.family.required + 1, node.family.optional};
     for (int j = node.from; j < node.to; j++) {
         if (j != node.own && node.support(j) == v.support) {
@@ -280,6 +132,7 @@ extern "C" __global__ void judge(const Arguments a) {
     v.head = (int)(output >> 32), v.code = (int)output;
     raise_to(a.totals + WIDTH, width);
     raise_to(a.totals + LENGTH, width ? length : 0);
+    raise_to(a.totals + SUPPORT, width ? v.support : 0);
     if (index < a.nodes) a.verdicts[index] = v;
 }
 
@@ -309,7 +162,8 @@ extern "C" __global__ void compact(const Arguments a) {
     }
     if (!v.children) return;
     int first = v.entry + v.excluded, end = v.entry;
-    a.next_families[v.family] = Family{v.entry, first, first + v.children, v.required, v.optional};
+    int stop = first + v.children;
+    a.next_families[v.family] = Family{v.entry, first, stop, stop, v.required, v.optional, v.support, v.ps, node.family.plan};
     if (a.listing) write_path(node, v, a.next_paths + v.family * a.next_path_stride);
     for (int j = node.from; j < node.to; j++) {
         if (!node.passes(j)) continue;

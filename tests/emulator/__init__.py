@@ -50,6 +50,8 @@ class _Everything:
 
 
 class Emulator(Device):
+    has_bit_tensors = True
+
     def __init__(self, memory=1 << 26, largest=1 << 40, trusted=True):
         self.checked = _Everything() if trusted else set()
         self.xp, self.name, self.memory, self.launches = _Arrays(largest), "emulator", memory, 0

@@ -79,6 +79,36 @@ template <class T> T __shfl_sync(unsigned mask, T value, int source) {
 
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int flip) { return __shfl_sync(mask, value, (threadIdx.x & 31) ^ flip); }
 
+static void __syncwarp() { __shfl_sync(~0u, 0, 0); }
+
+// Has every lane of the warp lay down a value, and gives them all. They last until the next call but one.
+template <class T> const T* emulated_exchange(T value) {
+    static T values[2][32];
+    static bool turns[32];
+    int lane = threadIdx.x & 31;
+    bool turn = turns[lane] ^= 1;
+    values[turn][lane] = value;
+    __syncwarp();
+    return values[turn];
+}
+
+static unsigned __ballot_sync(unsigned, bool vote) {
+    const bool* votes = emulated_exchange(vote);
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++) bits |= (unsigned)votes[lane] << lane;
+    return bits;
+}
+
+// The tensor instruction of kernels/itemsets/counting.cuh, by its documented layout.
+static void add_shared_bits(int (&counts)[4], unsigned long long top, unsigned long long bottom, unsigned long long column) {
+    struct Words { unsigned long long rows[2], column; };
+    const Words* given = emulated_exchange(Words{{top, bottom}, column});
+    int g = (threadIdx.x & 31) >> 2, t = threadIdx.x & 3;
+    for (int k = 0; k < 4; k++)
+        for (int word = 0; word < 4; word++)
+            counts[k] += __popcll(given[4 * g + word].rows[k / 2] & given[4 * (2 * t + k % 2) + word].column);
+}
+
 // Follows a module's source, whose kernels all take one `Arguments`.
 #define LAUNCHER                                                                                              \
     extern "C" int launch(void (*kernel)(Arguments), int blocks, int threads, void* packed, int size, int backwards) { \

@@ -1,4 +1,4 @@
-"""Long bitmaps with many items, which the CPU re-packs as it goes down."""
+"""Long bitmaps with many items, which the search re-packs as it goes down."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def slowly(present, times, period, min_ps):
     return found
 
 
-@pytest.mark.parametrize("backend", ["cpu", "cramped"], indirect=True)
+@pytest.mark.parametrize("backend", ["cpu", "cramped", "hardware"], indirect=True)
 @pytest.mark.parametrize(("period", "min_ps"), [(1, 25), (4, 80), (30, 200), (300, 280), (10**6, 300)])
 def test_every_kind_of_answer(backend, period, min_ps):
     present, times = spells(period)

@@ -16,7 +16,7 @@ DB = dense(np.random.default_rng(4), 900, 12)
 OPTIONS = {"period": 30, "min_ps": 20}
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
 @pytest.mark.parametrize("module", sorted(f"{path.parent.name}/{path.stem}" for path in device.KERNELS.rglob("*.cu")))
 def test_kernels_compile_with_nvrtc(module, architecture):
     nvrtc = pytest.importorskip("cupy.cuda.nvrtc")
@@ -96,6 +96,10 @@ def test_a_sound_device_passes_its_checks(monkeypatch, miner, data, options):
     [
         ("periodic", "compact", "codes"),
         ("periodic", "count_gaps", "period_supports"),
+        ("periodic", "count_on_tensors", "supports"),
+        ("periodic", "gather_bits", "packed_bits"),
+        ("periodic", "carry_reach", "packed_reach"),
+        ("periodic", "join_tails", "totals"),
         ("maximal", "compact", "codes"),
         ("tiles", "count_support", "supports"),
         ("tp-mine", "scan_milestones", "milestones"),

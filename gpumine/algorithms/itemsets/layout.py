@@ -13,7 +13,7 @@ from gpumine.algorithms.transactions import Transactions
 if TYPE_CHECKING:
     from gpumine.algorithms.itemsets.root import Lists, Matrix
 
-from gpumine.algorithms.itemsets.measures.gaps import fill_plan
+from gpumine.algorithms.itemsets.measures.gaps import Plan, fill_plan
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.simd import INT32_LANES, copy_short, splat, store
 
@@ -70,6 +70,11 @@ def measure_items(
     if all_periodic:
         for item in range(data.n_items):
             ps[item] = support[item] - 1
+
+
+@kernel
+def make_plan(plan: Plan, times: np.ndarray, period: int) -> None:
+    fill_plan(spans(plan), spans(times), len(times), times[-1] - times[0], period)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumine.algorithms.itemsets.items import ItemSupports
-from gpumine.algorithms.itemsets.layout import empty_block, pack, transpose
+from gpumine.algorithms.itemsets.layout import empty_block, make_plan, pack, transpose
 from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
 from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
 from gpumine.algorithms.transactions import UNLIMITED
@@ -102,6 +102,13 @@ class Root:
         return matrix
 
     @cached_property
+    def plan(self) -> Plan:
+        """The matrix's plan alone, for a GPU, which packs the bits itself."""
+        plan = empty_plan(len(self.rows))
+        make_plan(plan, self.singles.times, self.singles.period)
+        return plan
+
+    @cached_property
     def lists(self) -> Lists:
         data = self.problem.data
         ranks, occurrences = empty(self.events + INT32_LANES, np.int32), empty(self.events, np.int32)
@@ -125,7 +132,9 @@ def wanted(query: Query, support: int, ps: int) -> bool:
 compiled_wanted = helper(wanted)
 
 
-@helper
 def only_counts(query: Query) -> bool:
     """Whether it matters only that an itemset passes, and not what it measures."""
     return not (query.listing or query.full or query.floor or query.below < UNLIMITED)
+
+
+compiled_only_counts = helper(only_counts)

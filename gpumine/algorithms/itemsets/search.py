@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, whole_tree
-from gpumine.algorithms.itemsets.cuda.search import CudaSearch, launch_shape
+from gpumine.algorithms.itemsets.cuda.levels import launch_shape
+from gpumine.algorithms.itemsets.cuda.search import CudaSearch
 from gpumine.algorithms.itemsets.groups import count, pieces
 from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.query import MAXIMAL, ChangeQuery, Groups, Problem, Query
@@ -28,7 +29,10 @@ _SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap int
 class Search:
     """One problem and query, prepared for any back end."""
 
-    def __init__(self, problem: Problem, query: Query, singles: ItemSupports | None = None) -> None:
+    def __init__(
+        self, problem: Problem, query: Query, singles: ItemSupports | None = None, eager: bool = False
+    ) -> None:
+        self._eager = eager
         self._query, self._root = query, Root(singles or ItemSupports(problem), query)
         self.unsuited_to_gpu = "" if self._root.dense else "sparse data suits the CPU"
         self._on_device: CudaSearch | None = None
@@ -55,7 +59,7 @@ class Search:
     def on_gpu(self, device: Device, task: Task, query: Callable[[], Query]) -> Iterator[Outcome]:
         if len(task.cursor) > 1:
             return iter(())
-        self._on_device = self._on_device or CudaSearch(self._root, device)
+        self._on_device = self._on_device or CudaSearch(self._root, device, self._eager)
         return self._on_device.run(query, task.cursor[0], task.stop)
 
     @property
@@ -78,8 +82,9 @@ class Search:
             statistics=np.ones(int(screening), np.int64),
         )
         for period in (None,) if problem.period is None else (3, 12, 400):  # each is counted in a way of its own
-            work = Search(Problem(data, period, change=change), query)
-            yield Specimen(work, query, partial(_whole_rows, query, screening))
+            for eager in (False, True):
+                work = Search(Problem(data, period, change=change), query, eager=eager)
+                yield Specimen(work, query, partial(_whole_rows, query, screening))
             if not screening:
                 yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
 

@@ -1,9 +1,9 @@
 // Period-support, one word at a time: the twin of gpumine/algorithms/itemsets/measures/gaps.py, which explains the
-// methods and makes the plan.
+// methods.
 #pragma once
 #include "warp.cuh"
 
-const int PLANES = 8, EVEN = 64, OPEN = 128, RANKED = 129;
+const int PLANES = 8, BLOCK = 512, EVEN = 64, OPEN = 128, RANKED = 129;
 
 struct Plan {
     const int* reach;
@@ -18,13 +18,48 @@ struct Conjunction {
     __device__ u64 operator[](i64 word) const { return a[word] & b[word] & c[word]; }
 };
 
+// One lane's words of a bitmap, and the occurrences before them. The whole warp must make one.
+struct LaneWords {
+    i64 start, stop, earlier;
+
+    __device__ LaneWords(const Conjunction& bitmap, i64 words) {
+        i64 each = (words + 31) / 32, own = 0;
+        start = min(words, lane_index() * each), stop = min(words, start + each);
+        for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
+        earlier = running_sum(own) - own;
+    }
+};
+
+// Gives the method for the block of columns from `start`, and writes its planes.
+__device__ inline int choose_method(const int* reach, int start, int columns, u64* planes) {
+    int stop = min(columns, start + BLOCK), shortest = columns, longest = 0, excess = 0;
+    for (int column = start; column < stop; column++) {
+        shortest = min(shortest, reach[column] ? column - reach[column] : columns);
+        longest = max(longest, column - reach[column]);
+        excess = max(excess, reach[column] - max(0, (column & -64) - 64));
+    }
+    if (!excess) return OPEN;
+    if (shortest == longest && 2 < longest && longest < 64) return EVEN + longest;
+    bool near = longest <= PLANES;
+    for (int first = start; first < start + BLOCK; first += 64) {
+        u64 masks[PLANES] = {};
+        for (int column = first; column < min(first + 64, stop); column++) {
+            int digits = near ? (1 << (column - reach[column])) - 1 : ~max(0, reach[column] - first + 64);
+#pragma unroll
+            for (int plane = 0; plane < PLANES; plane++) masks[plane] |= (u64)(digits >> plane & 1) << (column - first);
+        }
+#pragma unroll
+        for (int plane = 0; plane < PLANES; plane++) planes[8 * plane + (first - start) / 64] = masks[plane];
+    }
+    return near ? longest : RANKED;
+}
+
 __device__ inline u64 majority(u64 a, u64 b, u64 c) { return (a & b) | (c & (a | b)); }
 
-// Counts the periodic gaps that end in word `at` of `bitmap`, which is `now`.
-__device__ inline int periodic_gaps(const Plan& plan, const Conjunction& bitmap, i64 at, u64 now) {
+// Counts the periodic gaps that end in word `at` of `bitmap`, which is `now` and follows `before`.
+__device__ inline int periodic_gaps(const Plan& plan, int method, const Conjunction& bitmap, i64 at, u64 before, u64 now) {
     if (!now) return 0;
-    u64 before = at ? bitmap[at - 1] : 0, periodic = 0;
-    int method = plan.methods[at >> 3];
+    u64 periodic = 0;
     const u64* planes = plan.planes + (at >> 3) * PLANES * 8 + (at & 7);
     if (method <= PLANES) {
         for (int k = 0; k < method; k++) periodic |= (now << (k + 1) | before >> (63 - k)) & planes[8 * k];

@@ -9,18 +9,6 @@ struct ChangeQuery {
     i64 rows, earliest, latest, numerator, denominator, statistic, unobserved;
 };
 
-// One lane's words of a bitmap, and the occurrences before them. The whole warp must make one.
-struct LaneWords {
-    i64 start, stop, earlier;
-
-    __device__ LaneWords(const Conjunction& bitmap, i64 words) {
-        i64 each = (words + 31) / 32, own = 0;
-        start = min(words, lane_index() * each), stop = min(words, start + each);
-        for (i64 at = start; at < stop; at++) own += __popcll(bitmap[at]);
-        earlier = running_sum(own) - own;
-    }
-};
-
 struct Fraction {
     u64 over, under;
 };

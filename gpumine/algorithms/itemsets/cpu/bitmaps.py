@@ -5,7 +5,7 @@ import numpy as np
 from gpumine.algorithms.itemsets.cpu.workspace import Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import period_support
 from gpumine.algorithms.itemsets.query import ALL, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Matrix, only_counts
+from gpumine.algorithms.itemsets.root import Matrix, compiled_only_counts
 from gpumine.native.jit import helper
 from gpumine.native.simd import LANES, load, occupied, popcount, splat, store, total
 
@@ -132,7 +132,7 @@ def candidate_ps(
     if not shape.breaks or not child:
         return entry.support - 1
     bound = _least_ps(matrix, node.support, node_ps, entry.support)
-    if bound >= query.min_ps and only_counts(query):
+    if bound >= query.min_ps and compiled_only_counts(query):
         return bound
     return _ps(work, matrix, node.bitmap, matrix.bits[entry.slot * shape.words :])
 

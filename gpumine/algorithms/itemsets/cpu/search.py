@@ -34,7 +34,7 @@ from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
 from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_wanted, only_counts
+from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_only_counts, compiled_wanted
 from gpumine.native.jit import helper, kernel, spans, spliced
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
@@ -168,7 +168,7 @@ def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | Non
     if status != OK:
         return status
     node.tail = node.end
-    tallying = change is None and query.kind == ALL and only_counts(query)
+    tallying = change is None and query.kind == ALL and compiled_only_counts(query)
     if (tallying or query.kind == MAXIMAL) and node.first < node.end:
         tail = node.end - 1 if occurrences.listed else join_tail(work, matrix, node, occurrences, ps, query.min_ps)
         node.tail = min(max(tail, node.end + node.optional - TALLIED), node.end) if tallying else tail + 1

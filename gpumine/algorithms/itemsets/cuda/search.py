@@ -1,20 +1,20 @@
 """Host code for `kernels/itemsets/search.cu`: walks the search tree depth-first, in batches of a level."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.query import HEAD, MAXIMAL, NO_GROUPS, ChangeQuery, Groups, Query
-from gpumine.algorithms.itemsets.root import Root
+from gpumine.algorithms.itemsets.cuda import levels
+from gpumine.algorithms.itemsets.cuda.levels import ENTRY_INTS, FAMILY_INTS, MATRIX, MODULE, TOTALS, Batch, Level
+from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, ChangeQuery, Groups, Query
+from gpumine.algorithms.itemsets.root import Root, only_counts
 from gpumine.runtime.device import WARP, Device
 from gpumine.runtime.scheduler import Outcome
 
-_ENTRY_INTS, _FAMILY_INTS, _VERDICT_INTS, _TOTALS = 4, 5, 12, 6  # the sizes of the structs, and of `enum Total`
+_VERDICT_INTS = 12
+_TENSOR_NODES = 16  # that a warp takes
 _CANDIDATE_BYTES = 32  # its counts, and its entry in the next level
 _NODE_BYTES = 100  # its verdict, family and head
-WORDS_PER_LANE = 8
 BATCH_BYTES = 1 << 31  # which also keeps every index into a level within 32 bits
 BATCH_WORDS = 1 << 36  # ANDed in one batch at most, so that Ctrl-C is prompt
 
@@ -26,70 +26,35 @@ _NOT_YET = dict.fromkeys(
 )
 
 
-def launch_shape(words: int) -> tuple[int, int]:
-    """Give the lanes that share a tile of a bitmap, and its number of tiles."""
-    lanes = min(WARP, 1 << (words // WORDS_PER_LANE - 1).bit_length())
-    return lanes, -(-words // (lanes * WORDS_PER_LANE))
-
-
-Batch = dict[str, Any]  # the fields of `struct Arguments`, by name
-
-
-@dataclass
-class _Level:
-    """Entries `start:stop` are still to be visited. `share` is their part of the whole job."""
-
-    arrays: Batch
-    start: int
-    stop: int
-    width: int  # of its widest family
-    share: float
-
-
 class CudaSearch:
-    """One search on one GPU. The item matrix and the plan for its timestamps go up once."""
+    """One search on one GPU. `eager` uses every kernel wherever it can be, which is for checking them."""
 
-    def __init__(self, root: Root, device: Device) -> None:
+    def __init__(self, root: Root, device: Device, eager: bool = False) -> None:
         device.require(8 * root.words * (len(root.items) + 16), "the bit matrix")
-        self._root, self._device = root, device
-        bits, items, _, plan = root.matrix
-        words, breaks, far, _ = plan.shape[0].item()
-        lanes, tiles = launch_shape(words)
-        fixed: Batch = {
-            "bits": bits,
-            "items": items,
-            "reach": plan.reach,
-            "methods": plan.methods,
-            "planes": plan.planes,
-        }
+        self._root, self._device, self._tactics = root, device, levels.EAGER if eager else levels.USUAL
+        self._matrix = levels.root_matrix(root, device)
+        fixed: Batch = {"breaks": int(root.plan.shape[0]["breaks"]), "rows": len(root.rows)}
         if root.problem.change:
             fixed |= root.problem.change._asdict() | {"lengths": len(root.problem.change.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
-        self._fixed |= {"words": words, "breaks": breaks, "far": far, "lanes": lanes, "tiles": tiles}
-        self._fixed["rows"] = len(root.rows)
 
     def run(self, query: Callable[[], Query], start: int, stop: int) -> Iterator[Outcome]:
         """Search below the root's children `start:stop`."""
-        levels = [self._first_level(start, stop)]
+        stack = [levels.first_level(self._root, self._device, self._matrix, start, stop)]
         room = self._device.free_bytes() // 2
         ready = Outcome(NO_GROUPS, [], 0.0)
-        while levels:
-            level = levels[-1]
-            held = sum(getattr(array, "nbytes", 0) for each in levels for array in each.arrays.values())
-            nodes = self._batch_size(level, (room - held) // 8)
-            batch = (
-                _NO_CHANGE
-                | _NOT_YET
-                | self._fixed
-                | query()._asdict()
-                | level.arrays
-                | {"start": level.start, "nodes": nodes}
-            )
+        while stack:
+            level, asked = stack[-1], query()
+            held = sum({id(each): getattr(each, "nbytes", 0) for one in stack for each in one.arrays.values()}.values())
+            spare = min((room - held) // 8, BATCH_BYTES)
+            nodes = self._batch_size(level, spare, asked)
+            batch = _NO_CHANGE | _NOT_YET | self._fixed | asked._asdict() | level.arrays
+            batch |= {"start": level.start, "nodes": nodes}
             try:
-                self._evaluate(batch, level.width)
+                self._evaluate(batch, level)
                 yield ready  # the host works on the last batch while the device works on this one
                 ready = Outcome(NO_GROUPS, [], 0.0)
-                groups, children = self._compact(batch)
+                groups, children = self._compact(batch, asked, spare)
             except MemoryError:
                 if nodes == 1:
                     raise
@@ -97,41 +62,34 @@ class CudaSearch:
                 continue
             share = level.share * nodes / (level.stop - level.start)
             level.start, level.share = level.start + nodes, level.share - share
+            level.totals.fill(0)
             if level.start == level.stop:
-                levels.pop()
-            if children.stop:
+                stack.pop()
+            if children:
                 children.share, share = share, 0.0
-                levels.append(children)
+                stack.append(children)
             ready = Outcome(groups, [], share)
         yield ready
 
-    def _first_level(self, start: int, stop: int) -> _Level:
-        root, xp = self._root, self._device.xp
-        width = len(root.entries)
-        entries = root.entries.view(np.int32).reshape(width, _ENTRY_INTS).copy()
-        entries[:, -1] = 0  # the family, in place of the CPU's `start`
-        arrays = {
-            "entries": xp.asarray(entries),
-            "families": xp.asarray(np.array([0, start, width, root.required, root.optional], np.int32)),
-            "bitmaps": xp.full(root.words, -1, np.int64),
-            "paths": xp.asarray(root.codes),
-            "path_stride": len(root.codes),
-        }
-        return _Level(arrays, start, stop, width, (stop - start) / width)
+    def _may_repack(self, query: Query) -> bool:
+        return not self._root.problem.change and query.max_length > self._root.required + 2
 
-    def _batch_size(self, level: _Level, room: int) -> int:
-        """Take as many nodes as would fit even if every candidate passed."""
-        words, length = self._root.words, level.arrays["path_stride"] + level.width
+    def _batch_size(self, level: Level, room: int, query: Query) -> int:
+        """Take as many nodes as would fit even if every candidate passed. The root's also get room to re-pack."""
+        words, length = level.arrays["words"], level.arrays["path_stride"] + level.width
         node_bytes = _CANDIDATE_BYTES * level.width + 2 * 8 * words + 2 * 4 * length + _NODE_BYTES
-        fitting = min(min(room, BATCH_BYTES) // node_bytes, BATCH_WORDS // (words * level.width))
+        if level.arrays["bits"] is self._matrix["bits"] and len(level.arrays["families"]) == 1:
+            node_bytes += int(8 * words * level.width * self._tactics.packing_share / 2) * self._may_repack(query)
+        fitting = min(room // node_bytes, BATCH_WORDS // (words * level.width))
         return int(max(1, min(fitting, level.stop - level.start)))
 
     def _launch(self, kernel: str, threads_per_node: int, batch: Batch) -> None:
-        self._device.launch("itemsets/search", kernel, threads_per_node * batch["nodes"], batch)
+        self._device.launch(MODULE, kernel, threads_per_node * batch["nodes"], batch)
 
-    def _evaluate(self, batch: Batch, width: int) -> None:
+    def _evaluate(self, batch: Batch, level: Level) -> None:
         """Queue the measuring and judging of a batch."""
         xp, nodes, threads = self._device.xp, batch["nodes"], batch["lanes"] * batch["tiles"]
+        width, tensors = level.width, self._device.has_bit_tensors and level.mean_width >= self._tactics.tensor_width
         allocate = xp.zeros if batch["tiles"] > 1 else xp.empty  # tiles add their parts up
         for joined in (False, True) if batch["kind"] == MAXIMAL else (False,):
             prefix = "joint_" if joined else ""
@@ -140,28 +98,32 @@ class CudaSearch:
                 batch["joints"] = xp.empty(nodes * batch["words"], np.int64)
                 self._launch("store_bitmaps", threads, batch)
             batch[prefix + "supports"] = allocate(nodes * width, np.int32)
-            self._launch("count_support", threads, batch)
+            if tensors and not joined:
+                warps = -(-nodes // _TENSOR_NODES) * batch["tiles"]
+                self._device.launch(MODULE, "count_on_tensors", WARP * warps, batch)
+            else:
+                self._launch("count_support", threads, batch)
             if batch["breaks"]:
                 batch[prefix + "period_supports"] = allocate(nodes * width, np.int32)
                 self._launch("count_gaps", threads, batch)
         batch |= {
             "joined": 0,
             "verdicts": xp.empty((nodes, _VERDICT_INTS), np.int32),
-            "totals": xp.zeros(_TOTALS, np.int64),
+            "totals": level.totals.copy(),
         }
         if self._root.problem.change:
             batch["milestones"] = xp.empty(nodes, np.int32)
             self._launch("scan_milestones", WARP, batch)
         self._launch("judge", 1, batch)
 
-    def _compact(self, batch: Batch) -> tuple[Groups, _Level]:
+    def _compact(self, batch: Batch, query: Query, room: int) -> tuple[Groups, Level | None]:
         """Wait for a batch's totals, then write its output and the next level."""
         xp, fetch = self._device.xp, self._device.fetch
-        entries, families, output, tally, width, length = fetch(batch["totals"]).tolist()
+        entries, families, output, tally, width, length, support = fetch(batch["totals"]).tolist()
         heads, codes = divmod(output, 1 << 32)
         arrays = {
-            "entries": xp.empty((entries, _ENTRY_INTS), np.int32),
-            "families": xp.empty((families, _FAMILY_INTS), np.int32),
+            "entries": xp.empty((entries, ENTRY_INTS), np.int32),
+            "families": xp.empty((families, FAMILY_INTS), np.int32),
             "bitmaps": xp.empty(families * batch["words"], np.int64),
             "paths": xp.empty(families * length, np.int32),
             "path_stride": length,
@@ -172,6 +134,14 @@ class CudaSearch:
         if heads and self._root.problem.change and not batch["lengths"]:
             self._launch("scan_milestones", WARP, batch)
         groups = Groups(fetch(batch["heads"]).view(HEAD), fetch(batch["codes"])) if heads else NO_GROUPS
-        if families:
-            self._launch("store_bitmaps", batch["lanes"] * batch["tiles"], batch)
-        return groups._replace(tally=tally), _Level(arrays, 0, entries, width, 0.0)
+        if not families:
+            return groups._replace(tally=tally), None
+        self._launch("store_bitmaps", batch["lanes"] * batch["tiles"], batch)
+        children = Level({name: batch[name] for name in MATRIX} | arrays, xp.zeros(TOTALS, np.int64), 0, entries, width)
+        if self._may_repack(query):
+            levels.repack(children, self._device, self._tactics, support, batch["breaks"], room)
+        if query.kind == MAXIMAL or (query.kind == ALL and only_counts(query) and not self._root.problem.change):
+            joints = xp.empty(families * children.arrays["words"], np.int64)
+            given = batch | children.arrays | {"nodes": families, "joints": joints, "totals": children.totals}
+            self._launch("join_tails", WARP, given)
+        return groups._replace(tally=tally), children
