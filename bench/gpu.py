@@ -24,14 +24,30 @@ POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turn
 }"""
 
 # Rows, items, density, and the length that patterns reach when counting and when listing.
-JOBS = {"short rows": (3200, 60, 0.8, 8, 5), "a million rows": (1_000_000, 48, 0.6, 6, 4)}
+INDEPENDENT = {"short rows": (3200, 60, 0.8, 8, 5), "a million rows": (1_000_000, 48, 0.6, 6, 4)}
+CITY = "a city"
+CITY_ROWS, CITY_SENSORS, CORRIDOR = 104_832, 1000, 25  # a year of five-minute steps
+CITY_SHARES = 0.02, 0.03  # of the rows that a pattern needs, when counting and when listing
 
 
-def dense(rows, items, density, jitter):
-    random = np.random.default_rng(0)
-    present = random.random((rows, items), np.float32) < density
-    times = 10 * np.arange(rows) + random.integers(-jitter, jitter + 1, rows)
+def transactions(present, jitter):
+    rows, items = present.shape
+    times = 10 * np.arange(rows) + np.random.default_rng(0).integers(-jitter, jitter + 1, rows)
     return Transactions(times, np.cumsum([0, *present.sum(axis=1)]), np.nonzero(present)[1].astype(np.int32), items)
+
+
+def independent(rows, items, density, *lengths):
+    present = np.random.default_rng(0).random((rows, items), np.float32) < density
+    return present, 405, [int(rows * density ** (n + 0.5) * (1 - (1 - density**n) ** 40)) for n in lengths]
+
+
+def city(rows=CITY_ROWS, sensors=CITY_SENSORS):
+    """Sensors that jam with their corridor, mostly in the rush hours."""
+    random = np.random.default_rng(0)
+    rush = np.sin(np.arange(rows) * 2 * np.pi / 144).astype(np.float32)[:, None]
+    corridors = random.standard_normal((rows // 6 + 1, sensors // CORRIDOR), np.float32).repeat(6, axis=0)[:rows]
+    load = rush + corridors.repeat(CORRIDOR, axis=1) + 0.7 * random.standard_normal((rows, sensors), np.float32)
+    return load > random.uniform(1.0, 1.8, sensors), 25, [int(rows * share) for share in CITY_SHARES]
 
 
 def mine(problem, query, device, listing):
@@ -42,25 +58,27 @@ def mine(problem, query, device, listing):
     return sum(rows.count for rows in in_order(lambda part: part(), parts, all_cores()))
 
 
-def gpu(data=None, scratch=None, jobs=JOBS):
+def gpu(data=None, scratch=None, jobs=(*INDEPENDENT, CITY)):
     try:
         device = find_device()
     except NoDevice as error:
         print(f"\nThe GPU benchmark wasn't run: {error}.")
         return
-    row = table(
-        f"{device.name} beside {all_cores()} cores", "Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster"
-    )
-    for name, (rows, items, density, *lengths) in jobs.items():
+    headings = ("Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster", "Without tensor cores")
+    row, native = table(f"{device.name} beside {all_cores()} cores", *headings), device.has_bit_tensors
+    for name in jobs:
+        present, period, thresholds = city() if name == CITY else independent(*INDEPENDENT[name])
         for clock, jitter in (("even", 0), ("jittered", 4)):
-            problem = Problem(dense(rows, items, density, jitter), period=405)
-            for listing, length in enumerate(lengths):
-                query = Query(int(rows * density ** (length + 0.5) * (1 - (1 - density**length) ** 40)))
-                (cpu, expected), (cuda, found) = (
-                    timed(lambda: mine(problem, query, where, listing), least=1) for where in ("cpu", "cuda")
-                )
-                agree(found, expected, name)
-                row(name, clock, "list" if listing else "count", found, duration(cpu), duration(cuda), ratio(cpu, cuda))
+            problem = Problem(transactions(present, jitter), period)
+            for listing, min_ps in enumerate(thresholds):
+                times, counts = [], []
+                for where, device.has_bit_tensors in (("cpu", native), ("cuda", False), ("cuda", native)):
+                    seconds, count = timed(lambda: mine(problem, Query(min_ps), where, listing), least=1)
+                    times.append(seconds)
+                    counts.append(count)
+                    agree(count, counts[0], name)
+                (cpu, scalar, cuda), task = times, "list" if listing else "count"
+                row(name, clock, task, counts[0], duration(cpu), duration(cuda), ratio(cpu, cuda), duration(scalar))
     if hasattr(device.xp, "RawKernel"):
         _ceilings(device)
 
@@ -77,4 +95,4 @@ def _ceilings(device):
 
 
 if __name__ == "__main__":
-    gpu(jobs={name: JOBS[name] for name in sys.argv[1:] or JOBS})
+    gpu(jobs=sys.argv[1:] or (*INDEPENDENT, CITY))

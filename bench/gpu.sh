@@ -18,11 +18,12 @@ stage_sanitizer() {
         tests -p no:cacheprovider -k "hardware and (worked or tiles or distances or long)"
 }
 stage_short() { limited python3 -m bench.gpu "short rows"; }
+stage_city() { limited python3 -m bench.gpu "a city"; }
 stage_long() { limited python3 -m bench.gpu "a million rows"; }
 
 python3 -c "from gpumine.runtime.probe import find_device; print(find_device().name)" || exit
 status=0
-for stage in ${@:-periodic tests sanitizer short long}; do
+for stage in ${@:-periodic tests sanitizer short long city}; do
     echo "== $stage"
     "stage_$stage" || { echo "== $stage failed"; status=1; }
 done

@@ -54,7 +54,7 @@ def test_a_terminal_gets_a_table(tmp_path):
 def test_no_patterns_is_no_error():
     done = command(*EXAMPLE[:-1], 99)
     assert (done.returncode, done.stdout) == (0, "items,support,period_support\n")
-    assert "try --min-ps 4" in done.stderr
+    assert "try --min-ps 1 (" in done.stderr
 
 
 @pytest.mark.parametrize(

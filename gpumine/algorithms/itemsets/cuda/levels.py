@@ -42,6 +42,7 @@ class Level:
     stop: int
     width: int  # of its widest family
     share: float = 0.0
+    first: bool = False
 
     @property
     def mean_width(self) -> float:
@@ -92,7 +93,7 @@ def first_level(root: Root, device: Device, matrix: Batch, start: int, stop: int
         "paths": xp.asarray(root.codes),
         "path_stride": len(root.codes),
     }
-    return Level(matrix | arrays, xp.zeros(TOTALS, np.int64), start, stop, width, (stop - start) / width)
+    return Level(matrix | arrays, xp.zeros(TOTALS, np.int64), start, stop, width, (stop - start) / width, True)
 
 
 def repack(level: Level, device: Device, tactics: Tactics, support: int, breaks: int, room: int) -> None:

@@ -12,6 +12,7 @@ from gpumine.runtime.device import WARP, Device
 from gpumine.runtime.scheduler import Outcome
 
 _VERDICT_INTS = 12
+_ALIKE = 1.5  # times the lowest support of a batch
 _TENSOR_NODES = 16  # that a warp takes
 _CANDIDATE_BYTES = 32  # its counts, and its entry in the next level
 _NODE_BYTES = 100  # its verdict, family and head
@@ -75,13 +76,21 @@ class CudaSearch:
         return not self._root.problem.change and query.max_length > self._root.required + 2
 
     def _batch_size(self, level: Level, room: int, query: Query) -> int:
-        """Take as many nodes as would fit even if every candidate passed. The root's also get room to re-pack."""
+        """Take as many nodes as would fit even if every candidate passed.
+
+        A level is re-packed to the length of its commonest family. So the root's children, which are in order
+        of support, go with their like, and with room for it.
+        """
         words, length = level.arrays["words"], level.arrays["path_stride"] + level.width
-        node_bytes = _CANDIDATE_BYTES * level.width + 2 * 8 * words + 2 * 4 * length + _NODE_BYTES
-        if level.arrays["bits"] is self._matrix["bits"] and len(level.arrays["families"]) == 1:
-            node_bytes += int(8 * words * level.width * self._tactics.packing_share / 2) * self._may_repack(query)
+        node_bytes, stop = _CANDIDATE_BYTES * level.width + 2 * 8 * words + 2 * 4 * length + _NODE_BYTES, level.stop
+        if level.first and level.width >= self._tactics.packing_width and self._may_repack(query):
+            supports = self._root.entries["support"]
+            alike = _ALIKE * int(supports[level.start])
+            if alike <= 64 * words * self._tactics.packing_share:
+                stop = min(stop, int(np.searchsorted(supports, alike, "right")))
+                node_bytes += level.width * int(alike) // 8
         fitting = min(room // node_bytes, BATCH_WORDS // (words * level.width))
-        return int(max(1, min(fitting, level.stop - level.start)))
+        return int(max(1, min(fitting, stop - level.start)))
 
     def _launch(self, kernel: str, threads_per_node: int, batch: Batch) -> None:
         self._device.launch(MODULE, kernel, threads_per_node * batch["nodes"], batch)
