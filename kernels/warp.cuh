@@ -37,3 +37,13 @@ __device__ inline void raise_to(i64* highest, int value) {
     for (int step = 16; step; step >>= 1) value = max(value, __shfl_xor_sync(WHOLE_WARP, value, step));
     if (lane_index() == 0 && value) atomicMax((u64*)highest, (u64)value);
 }
+
+struct Fraction {
+    u64 over, under;
+};
+
+__device__ inline int compare(Fraction a, Fraction b) {
+    u64 left = __umul64hi(a.over, b.under), right = __umul64hi(b.over, a.under);
+    if (left == right) left = a.over * b.under, right = b.over * a.under;
+    return (left > right) - (left < right);
+}

@@ -7,6 +7,7 @@ is a logical shift; on single words use `shift_right`.
 
 import operator
 from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -19,6 +20,8 @@ from gpumine.native.jit import Builder, Context, Intrinsic, Ir, Signature, Type,
 LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
 INT32_LANES = 2 * LANES  # int32s in a vector
+
+Words: TypeAlias = Any  # a vector, which exists only in compiled code
 
 _MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
 _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)

@@ -63,7 +63,7 @@ extern "C" __global__ void count_gaps(const Arguments a) {
         methods[k] = plan.methods[held.at[k] >> 3];
     }
     for (int j = node.from; j < (a.joined ? node.own + 1 : node.to); j++) {
-        if (a.joined ? a.joint_supports[node.cell(j)] <= a.min_ps : !node.contends(j) || node.bound(j) >= 0) continue;
+        if (!node.needs_measuring(j)) continue;
         Conjunction bitmap{held.left, held.right, node.row(j)};
         int found = 0;
 #pragma unroll

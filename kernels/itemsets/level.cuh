@@ -38,7 +38,13 @@ struct Arguments {
     const u64* planes;
     i64 words, breaks, far, lanes, tiles;
 
-    i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing;
+    i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing, worth, bias;
+
+    const i64* times;  // of the matrix's columns
+    i64 measure, period, scale, most_gaps, since, until, may_skip, tolerance, least, ratio_over, ratio_under;
+    i64 min_occurrences, min_duration, runs_on;
+    const unsigned char* neighbours;
+    i64 stride;
 
     const int* rows_through;
     const int* min_support;
@@ -99,6 +105,8 @@ __device__ inline i64 least_ps(const Arguments& a, i64 support, i64 ps, i64 rema
     return max(remaining - 1 - a.breaks, ps - 2 * (support - remaining));
 }
 
+__device__ inline i64 worth_of(const Arguments& a, i64 length, i64 ps) { return (min(length, a.max_length) - 1) * (ps + a.bias); }
+
 struct Node {
     const Arguments& a;
     i64 index;
@@ -113,7 +121,9 @@ struct Node {
         own = (int)(a.start + index) - family.begin;
         int required = family.required + 1, width = family.end - family.begin;
         bool beaten = entry.ps < a.floor || (entry.ps == a.floor && required > a.tie_length);
-        bool too_short = required + family.optional + width - own - 1 < a.min_length;
+        int longest = required + family.optional + width - own - 1;
+        bool too_short = longest < a.min_length;
+        beaten |= worth_of(a, longest, entry.ps) < a.worth;
         bool visited = family.begin + own >= family.first && family.begin + own < family.tail;
         live = visited && !beaten && !too_short && required <= a.max_length;
         from = a.kind == ALL ? own + 1 : 0;
@@ -129,18 +139,29 @@ struct Node {
     // A lower bound on a candidate's ps, or -1 where it has to be measured.
     __device__ int bound(int j) const {
         int count = support(j);
-        if (!a.breaks || (j < own && a.kind == CLOSED)) return count - 1;
+        if (!(a.breaks || a.measure) || (j < own && a.kind == CLOSED)) return count - 1;
+        if (a.measure) return -1;
         i64 least = least_ps(a, entry.support, entry.ps, count);
         return least < a.min_ps || (!only_counts(a) && j > own) ? -1 : (int)least;
     }
-    __device__ bool contends(int j) const { return j != own && support(j) > a.min_ps && support(j) < entry.support; }
+    __device__ bool borders(int j) const {
+        if (!a.stride) return true;
+        int other = a.items[slot(j)];
+        return a.neighbours[a.items[entry.slot] * a.stride + (other >> 3)] >> (other & 7) & 1;
+    }
+    // Among neighbours no extension is perfect, since it may exclude others.
+    __device__ bool perfect(int j) const { return j != own && !a.stride && support(j) == entry.support; }
+    __device__ bool contends(int j) const { return j != own && support(j) > a.min_ps && !perfect(j) && borders(j); }
+    __device__ bool needs_measuring(int j) const {
+        return a.joined ? j <= own && a.joint_supports[cell(j)] > a.min_ps : contends(j) && bound(j) < 0;
+    }
     __device__ int ps(int j) const { return bound(j) < 0 ? a.period_supports[cell(j)] : bound(j); }
     __device__ bool passes(int j) const { return contends(j) && ps(j) >= a.min_ps; }
 
     // The ps of the joint itemset with earlier sibling j, or alone where j is `own`.
     __device__ int joint_ps(int j) const {
         int count = a.joint_supports[cell(j)];
-        return a.breaks && count > a.min_ps ? a.joint_period_supports[cell(j)] : count - 1;
+        return (a.breaks || a.measure) && count > a.min_ps ? a.joint_period_supports[cell(j)] : count - 1;
     }
 };
 

@@ -1,6 +1,7 @@
 // The itemset search, a batch of one level at a time: the twin of gpumine/algorithms/itemsets/cpu/search.py,
 // which explains the pruning. gpumine/algorithms/itemsets/cuda/search.py launches these.
 #include "itemsets/counting.cuh"
+#include "itemsets/measures/folds.cuh"
 #include "itemsets/measures/screen.cuh"
 #include "itemsets/repacking.cuh"
 
@@ -84,6 +85,15 @@ extern "C" __global__ void join_tails(const Arguments a) {
     if (rows) atomicAdd((u64*)a.totals + TALLY, (u64)rows);
 }
 
+// Whether some children might together reach `worth`. Each one ruled out makes it harder for the rest.
+__device__ bool children_have_worth(const Node& node, int length, int hopeful) {
+    for (int before = -1; hopeful && hopeful != before;) {
+        before = hopeful, hopeful = 0;
+        for (int j = node.own + 1; j < node.to; j++) hopeful += node.passes(j) && worth_of(node.a, length + before, node.ps(j)) >= node.a.worth;
+    }
+    return hopeful > 0;
+}
+
 __device__ Verdict weigh(const Node& node) {
     const Arguments& a = node.a;
     if (!node.live || (a.rows_through && a.milestones[node.index] < 0)) return Verdict{};
@@ -93,18 +103,20 @@ __device__ Verdict weigh(const Node& node) {
     bool large = WALK_COST * node.entry.support <= a.words * subtree;
     if (a.full && large && !has_run(plan_of(a, node.family).reach, bitmap, node.entry.support, node.entry.ps, least)) return Verdict{};
     Verdict v{node.entry.support, node.entry.ps, node.family.required + 1, node.family.optional};
+    bool closed = true;
     for (int j = node.from; j < node.to; j++) {
-        if (j != node.own && node.support(j) == v.support) {
+        if (node.perfect(j)) {
             if (j < node.own) return Verdict{};
             v.optional += a.kind == ALL;
             v.required += a.kind != ALL;
         } else if (node.passes(j)) {
             v.excluded += j < node.own;
             v.children += j > node.own;
+            closed &= node.support(j) < v.support;
         }
     }
-    bool reported = a.kind != MAXIMAL || v.excluded + v.children == 0;
-    if (a.kind == MAXIMAL && v.children && node.joint_ps(node.own) >= a.min_ps) {
+    bool reported = a.kind == ALL || (a.kind == CLOSED ? closed : v.excluded + v.children == 0);
+    if (a.joints && v.children && node.joint_ps(node.own) >= a.min_ps) {
         reported = true;
         for (int j = 0; j < node.own; j++) reported &= node.joint_ps(j) < a.min_ps;
         v.support = a.joint_supports[node.cell(node.own)], v.ps = node.joint_ps(node.own);
@@ -112,6 +124,9 @@ __device__ Verdict weigh(const Node& node) {
     }
     reported &= v.ps >= a.floor && v.ps < a.below && (!a.full || v.ps == v.support - 1);
     reported &= v.required <= a.max_length && v.required + v.optional >= a.min_length;
+    reported &= worth_of(a, v.required + v.optional, v.ps) >= a.worth;
+    if (reported && a.may_skip) reported = measured(a, node.family, bitmap).verdict == KEEP;
+    if (a.worth && !children_have_worth(node, v.required + v.optional, v.children)) v.children = 0;
     if (reported) v.head_count = a.rows_through ? a.milestones[node.index] : 1;
     if (v.required >= a.max_length || v.required + v.optional + v.children < a.min_length) v.children = 0;
     return v;
@@ -141,7 +156,7 @@ __device__ void write_path(const Node& node, const Verdict& v, int* out) {
     int length = node.family.required + node.family.optional;
     for (int i = 0; i < length; i++) out[i] = a.paths[node.entry.family * a.path_stride + i];
     for (int j = node.own; j == node.own || j < node.to; j++) {
-        bool perfect = j > node.own && node.support(j) == node.entry.support;
+        bool perfect = j > node.own && node.perfect(j);
         if (j > node.own && !perfect && !(v.absorbed && node.passes(j))) continue;
         int code = 2 * a.items[node.slot(j)] + (perfect && a.kind == ALL), at = length++;
         for (; at && out[at - 1] > code; at--) out[at] = out[at - 1];

@@ -1,14 +1,23 @@
 """What a problem's single items measure, whatever the thresholds."""
 
+import copy
+from collections.abc import Iterable
+
 import numpy as np
 
 from gpumine.algorithms.itemsets.layout import empty_block, measure_items
+from gpumine.algorithms.itemsets.measure import KEEP, STATE
+from gpumine.algorithms.itemsets.measures.folds import Fold, begin, feed, finish, score_of
 from gpumine.algorithms.itemsets.query import Problem
 from gpumine.algorithms.transactions import Transactions
+from gpumine.native.jit import kernel, spans
 
 
 class ItemSupports:
-    """The `rows` that hold `problem.containing`, and each item's `support` and `ps` in them."""
+    """The `rows` that hold `problem.containing`, and each item's `support` and `ps` in them.
+
+    Under a measure each also has a verdict. An item that can't be in any pattern has a ps of -1.
+    """
 
     def __init__(self, problem: Problem) -> None:
         data = problem.data
@@ -21,11 +30,45 @@ class ItemSupports:
         if len(self.rows):
             measures = (self.support, self.ps, np.empty(data.n_items, np.int64))
             measure_items(data, self.rows, self.period, empty_block(data.n_items), measures)
+        self.verdicts = np.full(data.n_items, KEEP, np.int32)
+        if problem.measured and len(self.rows):
+            states = np.empty(data.n_items, STATE)
+            _fold_items(Fold(problem.measure, data.times), data, self.rows, states, self.ps, self.verdicts)
+        if problem.neighbours is not None and problem.containing:
+            named = list(problem.containing)
+            near = np.unpackbits(np.bitwise_and.reduce(problem.neighbours[named]), None, data.n_items, "little") > 0
+            self.ps[~(near & near[named].all())] = -1
+
+    def without(self, items: Iterable[int]) -> "ItemSupports":
+        rest = copy.copy(self)
+        rest.ps = self.ps.copy()
+        rest.ps[list(items)] = -1
+        return rest
 
     @property
     def best_ps(self) -> int:
         """The highest ps of any itemset."""
         return int(self.ps.max(initial=0))
+
+
+@kernel
+def _fold_items(
+    whole: Fold,
+    transactions: Transactions,
+    rows: np.ndarray,
+    all_states: np.ndarray,
+    ps: np.ndarray,
+    verdicts: np.ndarray,
+) -> None:
+    fold, data, states = spans(whole), spans(transactions), spans(all_states)
+    for item in range(data.n_items):
+        begin(fold, states[item])
+    for row in rows:
+        for at in range(data.offsets[row], data.offsets[row + 1]):
+            feed(fold, states[data.items[at]], row, row, 1)
+    for item in range(data.n_items):
+        verdicts[item] = verdict = finish(fold, states[item])
+        ps[item] = score_of(states[item], verdict)
 
 
 def supports(data: Transactions) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.measure import UNMEASURED, Measure
 from gpumine.algorithms.transactions import UNLIMITED, Transactions
 
 ALL, CLOSED, MAXIMAL = range(3)
@@ -14,8 +15,8 @@ class Query(NamedTuple):
     """The search's thresholds and filters. An itemset's *ps* is its period-support.
 
     With a period that spans the data, ps is support - 1, which makes this a search for frequent
-    itemsets too. `min_ps`, `kind` and the lengths shape the search tree. The fields after them
-    only skip parts of it, so they may change between the tasks of one search.
+    itemsets too. Under a measure, its score stands for ps. `min_ps`, `kind` and the lengths shape the search
+    tree. The fields after them only skip parts of it, so they may change between the tasks of one search.
     """
 
     min_ps: int
@@ -27,6 +28,8 @@ class Query(NamedTuple):
     floor: int = 0  # report no lower ps
     tie_length: int = UNLIMITED  # nor, at exactly `floor`, a longer itemset
     listing: int = 1  # 0 to count only
+    worth: int = 0  # report no group whose longest itemset has a lower (length - 1) * (ps + `bias`)
+    bias: int = 0
 
 
 class ChangeQuery(NamedTuple):
@@ -51,6 +54,12 @@ class Problem:
     period: int | None = None  # None: every gap is periodic
     containing: tuple[int, ...] = ()
     change: ChangeQuery | None = None
+    measure: Measure = Measure()  # noqa: RUF009
+    neighbours: np.ndarray | None = None  # a row of bits for each item; every two of an itemset must be neighbours
+
+    @property
+    def measured(self) -> bool:
+        return self.measure.measure != UNMEASURED
 
 
 class Occurrences(NamedTuple):

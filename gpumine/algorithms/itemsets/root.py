@@ -1,22 +1,31 @@
 """The root of the search tree: the items worth searching, laid out once for every thread."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gpumine.algorithms.itemsets.items import ItemSupports
 from gpumine.algorithms.itemsets.layout import empty_block, make_plan, pack, transpose
+from gpumine.algorithms.itemsets.measure import KEEP
 from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
-from gpumine.algorithms.itemsets.query import ALL, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
+from gpumine.algorithms.itemsets.query import ALL, CLOSED, HEAD, MAXIMAL, NO_GROUPS, Groups, Query
 from gpumine.algorithms.transactions import UNLIMITED
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
 from gpumine.native.simd import INT32_LANES, aligned, words_for
 
-# A child of a node. `slot` numbers its bitmap or, with occurrence lists, is its rank; `start` is where its list begins.
-# `ps` may be only a lower bound when counting, or for an earlier sibling.
-ENTRY = np.dtype([(name, np.int32) for name in ("slot", "support", "ps", "start")])
+
+class Entry(Protocol):
+    """A child of a node."""
+
+    slot: int  # numbers its bitmap or, with occurrence lists, is its rank
+    support: int
+    ps: int  # only a lower bound when counting, and an upper one for an earlier sibling
+    start: int  # where its list begins
+
+
+ENTRY = np.dtype([(name, np.int32) for name in Entry.__annotations__])
 
 _BITS_PER_EVENT = 20
 _LIST_OVERHEAD = 200  # of each item, in bits
@@ -65,7 +74,9 @@ class Root:
     def __init__(self, singles: ItemSupports, query: Query) -> None:
         self.singles, self.problem, self.rows = singles, singles.problem, singles.rows
         support, ps = singles.support, singles.ps
-        everywhere = (support == len(self.rows)) & (support > 0)
+        everywhere = (support == len(self.rows)) & (support > 0) & (ps >= 0)
+        if self.problem.neighbours is not None:  # then an item in every row may still exclude others
+            everywhere &= np.isin(np.arange(len(support)), self.problem.containing)
         kept = np.flatnonzero((ps >= query.min_ps) & (support > 0) & ~everywhere)
         self.items = np.sort(support[kept].astype(np.int64) << 32 | kept).astype(np.int32)  # by support, then item
         self.entries = np.zeros(len(kept), ENTRY)
@@ -85,8 +96,9 @@ class Root:
         """Report the root itself. It never changes in frequency, so it has no milestones."""
         if not len(self.codes) or self.problem.change or (query.kind == MAXIMAL and len(self.entries)):
             return NO_GROUPS
-        support, ps = len(self.rows), self.singles.best_ps  # its items are in every row, so none does better
-        if ps < query.min_ps or not wanted(query, support, ps):
+        item, support = self.codes[0] >> 1, len(self.rows)
+        ps, extended = int(self.singles.ps[item]), query.kind == CLOSED and support in self.entries["support"]
+        if ps < query.min_ps or extended or self.singles.verdicts[item] != KEEP or not wanted(query, support, ps):
             return NO_GROUPS
         return Groups(np.array([(support, ps, 0, self.required, self.optional)], HEAD), self.codes)
 
@@ -130,6 +142,11 @@ def wanted(query: Query, support: int, ps: int) -> bool:
 
 
 compiled_wanted = helper(wanted)
+
+
+@helper
+def worth_of(query: Query, length: int, ps: int) -> int:
+    return (min(length, query.max_length) - 1) * (ps + query.bias)
 
 
 def only_counts(query: Query) -> bool:

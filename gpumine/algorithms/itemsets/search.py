@@ -11,11 +11,12 @@ from gpumine.algorithms.itemsets.cuda.levels import launch_shape
 from gpumine.algorithms.itemsets.cuda.search import CudaSearch
 from gpumine.algorithms.itemsets.groups import count, pieces
 from gpumine.algorithms.itemsets.items import ItemSupports
+from gpumine.algorithms.itemsets.measure import UNMEASURED, Measure
 from gpumine.algorithms.itemsets.query import MAXIMAL, ChangeQuery, Groups, Problem, Query
 from gpumine.algorithms.itemsets.root import Root
 from gpumine.algorithms.rows.answers import MOST_ROWS, Best, Chunk, Finder, Part, Ready
 from gpumine.algorithms.rows.table import Rows
-from gpumine.algorithms.transactions import Transactions
+from gpumine.algorithms.transactions import UNLIMITED, Transactions
 from gpumine.runtime.device import Device
 from gpumine.runtime.machine import Machine
 from gpumine.runtime.scheduler import Outcome
@@ -23,6 +24,7 @@ from gpumine.runtime.work import Specimen, size_of
 
 _CHANGING_ITEM = 0  # of a specimen
 _SHORT_LENGTHS = 6  # tried one by one for the strongest rare itemsets
+_SPECIMEN_NEIGHBOURS = np.packbits(abs(np.arange(6) - np.arange(6)[:, None]) != 3, axis=1, bitorder="little")
 _SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap into tiles
 
 
@@ -66,11 +68,23 @@ class Search:
     def variant(self) -> Hashable:
         problem, (lanes, tiles) = self._root.problem, launch_shape(self._root.words)
         measure = None if problem.change is None else bool(len(problem.change.statistics))
-        return "itemsets", self._query.kind, self._query.full, problem.period is None, measure, lanes, tiles > 1
+        further = problem.measure.measure, problem.neighbours is None, self._query.worth > 0
+        return (
+            "itemsets",
+            self._query.kind,
+            self._query.full,
+            problem.period is None,
+            measure,
+            further,
+            lanes,
+            tiles > 1,
+        )
 
     def specimens(self) -> Iterator[Specimen]:
         problem, size = self._root.problem, min(max(len(self._root.rows), _SPECIMEN_ROWS[0]), _SPECIMEN_ROWS[1])
         data, query = _specimen_data(size), Query(size // 20, self._query.kind, full=self._query.full)
+        query = query._replace(worth=size // 2 * (self._query.worth > 0))
+        neighbours = None if problem.neighbours is None else _SPECIMEN_NEIGHBOURS
         screening = problem.change is not None and len(problem.change.statistics) > 0
         change = problem.change and ChangeQuery(
             rows_through=np.searchsorted(data.times, data.times, "right").astype(np.int32),
@@ -83,7 +97,8 @@ class Search:
         )
         for period in (None,) if problem.period is None else (3, 12, 400):  # each is counted in a way of its own
             for eager in (False, True):
-                work = Search(Problem(data, period, change=change), query, eager=eager)
+                measure = _specimen_measure(problem.measure, period or 0)
+                work = Search(Problem(data, period, (), change, measure, neighbours), query, eager=eager)
                 yield Specimen(work, query, partial(_whole_rows, query, screening))
             if not screening:
                 yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
@@ -106,6 +121,15 @@ def _specimen_data(size: int) -> Transactions:
     present[:, -1] |= present[:, 1]
     offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
     return Transactions(np.cumsum(random.integers(0, 4, size)), offsets, np.nonzero(present)[1].astype(np.int32), 6)
+
+
+def _specimen_measure(like: Measure, period: int) -> Measure:
+    if like.measure == UNMEASURED:
+        return like
+    lengths = {"period": period, "tolerance": 8 * period, "min_duration": period, "most_gaps": UNLIMITED}
+    return Measure(
+        like.measure, may_skip=like.may_skip, least=1 + like.may_skip, ratio_over=2, ratio_under=3, **lengths
+    )
 
 
 def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:

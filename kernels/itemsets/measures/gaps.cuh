@@ -56,9 +56,8 @@ __device__ inline int choose_method(const int* reach, int start, int columns, u6
 
 __device__ inline u64 majority(u64 a, u64 b, u64 c) { return (a & b) | (c & (a | b)); }
 
-// Counts the periodic gaps that end in word `at` of `bitmap`, which is `now` and follows `before`.
-__device__ inline int periodic_gaps(const Plan& plan, int method, const Conjunction& bitmap, i64 at, u64 before, u64 now) {
-    if (!now) return 0;
+// Marks those bits of word `at`, which is `now`, that end a periodic gap within it or the word `before`.
+__device__ inline u64 periodic_bits(const Plan& plan, int method, i64 at, u64 before, u64 now) {
     u64 periodic = 0;
     const u64* planes = plan.planes + (at >> 3) * PLANES * 8 + (at & 7);
     if (method <= PLANES) {
@@ -83,7 +82,13 @@ __device__ inline int periodic_gaps(const Plan& plan, int method, const Conjunct
             periodic &= majority(later, planes[8 * 6], enough);
         }
     }
-    int hits = __popcll(now & periodic);
+    return periodic;
+}
+
+// Counts the periodic gaps that end in word `at` of `bitmap`.
+__device__ inline int periodic_gaps(const Plan& plan, int method, const Conjunction& bitmap, i64 at, u64 before, u64 now) {
+    if (!now) return 0;
+    int hits = __popcll(now & periodic_bits(plan, method, at, before, now));
     if (plan.far && !before) {
         i64 reach = plan.reach[64 * at + __ffsll(now) - 1];
         for (i64 source = at - 2; source >= reach >> 6; source--) {

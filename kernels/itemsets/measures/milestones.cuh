@@ -9,16 +9,6 @@ struct ChangeQuery {
     i64 rows, earliest, latest, numerator, denominator, statistic, unobserved;
 };
 
-struct Fraction {
-    u64 over, under;
-};
-
-__device__ inline int compare(Fraction a, Fraction b) {
-    u64 left = __umul64hi(a.over, b.under), right = __umul64hi(b.over, a.under);
-    if (left == right) left = a.over * b.under, right = b.over * a.under;
-    return (left > right) - (left < right);
-}
-
 // One lane's stretch of a bitmap, scanned for rises or for falls.
 struct Stretch {
     ChangeQuery change;

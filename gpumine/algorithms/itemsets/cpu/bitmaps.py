@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.cpu.criteria import Criteria, borders_all, is_measured, score_bitmap
 from gpumine.algorithms.itemsets.cpu.workspace import Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import period_support
 from gpumine.algorithms.itemsets.query import ALL, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Matrix, compiled_only_counts
+from gpumine.algorithms.itemsets.root import Entry, Matrix, compiled_only_counts
 from gpumine.native.jit import helper
 from gpumine.native.simd import LANES, load, occupied, popcount, splat, store, total
 
@@ -28,19 +29,22 @@ def conjoin(target: np.ndarray, left: np.ndarray, right: np.ndarray, words: int)
 
 @helper
 def intersect_siblings(
-    work: Workspace, matrix: Matrix, query: Query, parent: Frame, node: Frame, bitmap: np.ndarray
+    work: Workspace, matrix: Matrix, query: Query, parent: Frame, node: Frame, bitmap: np.ndarray, whole: bool
 ) -> None:
-    """Give a node the siblings that may be frequent in its `bitmap`. An earlier perfect extension ends that."""
+    """Give a node the siblings that may be frequent in its `bitmap`.
+
+    An earlier one that is in all of it ends that, unless the `whole` family is wanted.
+    """
     words, support = matrix.plan.shape[0].words, work.entries[parent.at].support
     if query.kind != ALL and words > _SHORT_BITMAP:
         node.first = _carry_over(work, matrix, bitmap, support, parent.begin, parent.at, node.begin)
     elif query.kind != ALL:
         near = max(parent.begin, parent.at - 2)  # a twin of this item would stand just before it
         node.first = _intersect(work, matrix, bitmap, near, parent.at, node.begin, query.min_ps)
-        if not _has_perfect_extension(work.entries, node.begin, node.first, support):
+        if whole or not has_support(work.entries, node.begin, node.first, support):
             node.first = _intersect(work, matrix, bitmap, parent.begin, near, node.first, query.min_ps)
     node.end = node.first
-    if not _has_perfect_extension(work.entries, node.begin, node.first, support):
+    if whole or not has_support(work.entries, node.begin, node.first, support):
         node.end = _intersect(work, matrix, bitmap, parent.at + 1, parent.end, node.first, query.min_ps)
 
 
@@ -56,7 +60,7 @@ def drop_rare_earlier(work: Workspace, matrix: Matrix, node: Frame, bitmap: np.n
 
 
 @helper
-def _has_perfect_extension(entries: np.ndarray, start: int, stop: int, support: int) -> bool:
+def has_support(entries: np.ndarray, start: int, stop: int, support: int) -> bool:
     covered = False
     for index in range(start, stop):
         covered |= entries[index].support == support
@@ -122,69 +126,85 @@ def _carry_over(
 
 @helper
 def candidate_ps(
-    work: Workspace, matrix: Matrix, query: Query, node: Occurrences, node_ps: int, index: int, child: bool
+    work: Workspace,
+    matrix: Matrix,
+    query: Query,
+    criteria: Criteria | None,
+    own: Occurrences,
+    own_ps: int,
+    entry: Entry,
 ) -> int:
-    """Give the ps of a node joined with entry `index`. Where no ps is asked for, a lower bound that passes will do.
-
-    An earlier sibling gets an upper bound, since `extends` has the last word on it.
-    """
-    shape, entry = matrix.plan.shape[0], work.entries[index]
-    if not shape.breaks or not child:
-        return entry.support - 1
-    bound = _least_ps(matrix, node.support, node_ps, entry.support)
-    if bound >= query.min_ps and compiled_only_counts(query):
+    """Give the ps of a node joined with an entry. Where no ps is asked for, a lower bound that passes will do."""
+    bound = _least_ps(matrix, criteria, own.support, own_ps, entry.support)
+    if bound == entry.support - 1 or (bound >= query.min_ps and compiled_only_counts(query)):
         return bound
-    return _ps(work, matrix, node.bitmap, matrix.bits[entry.slot * shape.words :])
+    return _ps(work, matrix, criteria, own.bitmap, matrix.bits[entry.slot * own.words :])
 
 
 @helper
-def join_tail(work: Workspace, matrix: Matrix, node: Frame, own: Occurrences, own_ps: int, min_ps: int) -> int:
+def join_tail(
+    work: Workspace, matrix: Matrix, criteria: Criteria | None, node: Frame, own: Occurrences, own_ps: int, min_ps: int
+) -> int:
     """Join a node with as many of its last children as pass all together, and give the first of those.
 
     If that is all of them, the bitmap after the node's own holds the joint itemset.
     """
-    shape = matrix.plan.shape[0]
-    joint, first = own.bitmap[shape.words :], node.end
+    joint, first = own.bitmap[own.words :], node.end
     while first > node.first:
-        row = matrix.bits[work.entries[first - 1].slot * shape.words :]
-        support = conjoin(joint, own.bitmap if first == node.end else joint, row, shape.words)
-        work.progress[0].effort += shape.words // 4 + 8
-        if support <= min_ps:
+        slot = work.entries[first - 1].slot
+        row = matrix.bits[slot * own.words :]
+        support = conjoin(joint, own.bitmap if first == node.end else joint, row, own.words)
+        work.progress[0].effort += own.words // 4 + 8
+        if support <= min_ps or not borders_all(criteria, work, matrix.items, matrix.items[slot], first, node.end):
             break
-        doubtful = first < node.end and _least_ps(matrix, own.support, own_ps, support) < min_ps
-        if doubtful and _ps(work, matrix, joint, row) < min_ps:
+        doubtful = first < node.end and _least_ps(matrix, criteria, own.support, own_ps, support) < min_ps
+        if doubtful and _ps(work, matrix, criteria, joint, row) < min_ps:
             break
         first -= 1
     return first
 
 
 @helper
-def measures_of(work: Workspace, matrix: Matrix, bitmap: np.ndarray) -> tuple[int, int]:
+def measures_of(work: Workspace, matrix: Matrix, criteria: Criteria | None, bitmap: np.ndarray) -> tuple[int, int]:
     """Give a bitmap's support and ps."""
     support = conjoin(bitmap, bitmap, bitmap, matrix.plan.shape[0].words)
-    return support, _ps(work, matrix, bitmap, bitmap) if matrix.plan.shape[0].breaks else support - 1
+    return support, support - 1 if _is_plain(matrix, criteria) else _ps(work, matrix, criteria, bitmap, bitmap)
 
 
 @helper
-def extends(work: Workspace, matrix: Matrix, node: Frame, bitmap: np.ndarray, min_ps: int) -> bool:
-    """Whether the itemset of `bitmap` still passes with one of a node's earlier siblings."""
-    shape = matrix.plan.shape[0]
+def extends(
+    work: Workspace, matrix: Matrix, criteria: Criteria | None, node: Frame, joint: np.ndarray, min_ps: int
+) -> bool:
+    """Whether the `joint` itemset of a node and all its children still passes with one of its earlier siblings."""
+    words = matrix.plan.shape[0].words
     for index in range(node.first - 1, node.begin - 1, -1):  # the commonest first
-        row = matrix.bits[work.entries[index].slot * shape.words :]
-        work.progress[0].effort += shape.words // 4 + 8
-        frequent = conjoin(bitmap[shape.words :], bitmap, row, shape.words) > min_ps
-        if frequent and (not shape.breaks or _ps(work, matrix, bitmap, row) >= min_ps):
+        slot = work.entries[index].slot
+        row = matrix.bits[slot * words :]
+        work.progress[0].effort += words // 4 + 8
+        near = borders_all(criteria, work, matrix.items, matrix.items[slot], node.first, node.end)
+        frequent = near and conjoin(joint[words:], joint, row, words) > min_ps
+        if frequent and (_is_plain(matrix, criteria) or _ps(work, matrix, criteria, joint, row) >= min_ps):
             return True
     return False
 
 
 @helper
-def _least_ps(matrix: Matrix, node_support: int, node_ps: int, support: int) -> int:
+def _is_plain(matrix: Matrix, criteria: Criteria | None) -> bool:
+    """Whether ps is always support - 1."""
+    return not (matrix.plan.shape[0].breaks or is_measured(criteria))
+
+
+@helper
+def _least_ps(matrix: Matrix, criteria: Criteria | None, node_support: int, node_ps: int, support: int) -> int:
     """Bound the ps of a superset of a node. Each occurrence that it lost took at most two periodic gaps along."""
+    if is_measured(criteria):
+        return -1
     return int(max(support - 1 - matrix.plan.shape[0].breaks, node_ps - 2 * (node_support - support)))
 
 
 @helper
-def _ps(work: Workspace, matrix: Matrix, left: np.ndarray, right: np.ndarray) -> int:
+def _ps(work: Workspace, matrix: Matrix, criteria: Criteria | None, left: np.ndarray, right: np.ndarray) -> int:
+    if is_measured(criteria):
+        return score_bitmap(criteria, work, matrix, left, right)
     work.progress[0].effort += matrix.plan.shape[0].words
     return period_support(matrix.plan, left, right)

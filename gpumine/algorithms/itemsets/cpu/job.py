@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.cpu.criteria import criteria_of
 from gpumine.algorithms.itemsets.cpu.search import search
 from gpumine.algorithms.itemsets.cpu.workspace import OK, OUTPUT, PAUSED, KernelTask, Workspace, enlarged, new_workspace
 from gpumine.algorithms.itemsets.query import NO_GROUPS, Groups, Query
@@ -40,6 +41,7 @@ class CpuJob:
     def __init__(self, root: Root) -> None:
         self._root = root
         self._lists = _NO_LISTS if root.dense else root.lists
+        self._criteria = criteria_of(root.problem)
         self._idle: list[Workspace] = [new_workspace(root)] if len(root.entries) else []
         self.effort = 0  # spent so far
 
@@ -51,7 +53,7 @@ class CpuJob:
 
     def _search(self, work: Workspace, task: Task, query: Query, budget: int) -> int:
         bounds = KernelTask(np.array(task.cursor, np.int64), task.base, task.stop)
-        return search(work, self._lists, query, self._root.problem.change, bounds, budget)
+        return search(work, self._lists, query, self._root.problem.change, self._criteria, bounds, budget)
 
     def run(self, task: Task, query: Query, seconds: float, split: bool) -> Outcome:
         work = self._workspace()

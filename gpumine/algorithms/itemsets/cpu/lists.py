@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.cpu.criteria import Criteria, has_neighbours, is_measured, score_deliveries
 from gpumine.algorithms.itemsets.cpu.workspace import BITS, LISTED, LISTS, OK, Frame, Workspace
 from gpumine.algorithms.itemsets.measures.gaps import fill_plan
 from gpumine.algorithms.itemsets.query import ALL, Query
@@ -31,7 +32,9 @@ def sort_entries(entries: np.ndarray, start: int, stop: int, weight: int) -> Non
 
 
 @helper
-def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Frame, rows: np.ndarray) -> int:
+def deliver(
+    work: Workspace, data: Lists, query: Query, criteria: Criteria | None, parent: Frame, node: Frame, rows: np.ndarray
+) -> int:
     """Give a node the siblings that pass in its `rows`. Gives how many deliveries are left for `lay_out`."""
     counters, entries, progress = work.counters, work.entries, work.progress[0]
     own, columns = entries[parent.at].slot, entries[parent.at].support
@@ -41,16 +44,21 @@ def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Fra
     progress.count_base += columns
     progress.effort += 8 * columns + 2 * delivered + 4 * kept
     all_periodic = data.times[rows[columns - 1]] - data.times[rows[0]] <= data.period
-    if frequent and not all_periodic:
-        _count_periodic_gaps(work, data, rows, columns, frequent, kept)
+    for column in range(columns if frequent and not all_periodic else 0):
+        work.times[column] = data.times[rows[column]]
+    if is_measured(criteria):
+        score_deliveries(criteria, work, rows, frequent, kept)
+    elif frequent and not all_periodic:
+        _count_periodic_gaps(work, data, columns, frequent, kept)
     end = node.begin
     for at in range(frequent):
         rank = work.frequent[at]
         support = work.counts[rank] - base
-        ps = support - 1 if all_periodic else counters[rank].ps
+        ps = support - 1 if all_periodic and not is_measured(criteria) else counters[rank].ps
         counters[rank].place = -1
-        # A rank in every row that the parent doesn't list is already part of the itemset.
-        if ps >= query.min_ps and (support < columns or (rank != own and _is_sibling(entries, parent, rank))):
+        # A rank that passes, but that the parent doesn't list, is already part of the itemset or no neighbour.
+        plainly_new = support < columns and not has_neighbours(criteria)
+        if ps >= query.min_ps and (plainly_new or (rank != own and _is_sibling(entries, parent, rank))):
             entries[end].slot, entries[end].support, entries[end].ps = rank, support, ps
             end += 1
     node.end = end
@@ -62,11 +70,7 @@ def deliver(work: Workspace, data: Lists, query: Query, parent: Frame, node: Fra
 
 
 @helper
-def _count_periodic_gaps(
-    work: Workspace, data: Lists, rows: np.ndarray, columns: int, frequent: int, deliveries: int
-) -> None:
-    for column in range(columns):
-        work.times[column] = data.times[rows[column]]
+def _count_periodic_gaps(work: Workspace, data: Lists, columns: int, frequent: int, deliveries: int) -> None:
     for at in range(frequent):  # a first occurrence will seem periodic
         counter = work.counters[work.frequent[at]]
         counter.ps, counter.previous_time = -1, work.times[columns - 1]

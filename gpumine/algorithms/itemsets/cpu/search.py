@@ -21,9 +21,19 @@ from gpumine.algorithms.itemsets.cpu.bitmaps import (
     conjoin,
     drop_rare_earlier,
     extends,
+    has_support,
     intersect_siblings,
     join_tail,
     measures_of,
+)
+from gpumine.algorithms.itemsets.cpu.criteria import (
+    Criteria,
+    borders_all,
+    drop_strangers,
+    has_neighbours,
+    is_kept,
+    is_measured,
+    may_skip,
 )
 from gpumine.algorithms.itemsets.cpu.lists import BY_SUPPORT, deliver, lay_out, sort_entries
 from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
@@ -33,8 +43,8 @@ from gpumine.algorithms.itemsets.groups import count_rows
 from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
-from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
-from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_only_counts, compiled_wanted
+from gpumine.algorithms.itemsets.query import ALL, CLOSED, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
+from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_only_counts, compiled_wanted, worth_of
 from gpumine.native.jit import helper, kernel, spans, spliced
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
@@ -46,14 +56,20 @@ _MOST_DOUBLINGS = 16  # of a subtree's size, one for each later sibling
 
 @kernel
 def search(
-    workspace: Workspace, lists: Lists, query: Query, change: ChangeQuery | None, task: KernelTask, budget: int
+    workspace: Workspace,
+    lists: Lists,
+    query: Query,
+    change: ChangeQuery | None,
+    further: Criteria | None,
+    task: KernelTask,
+    budget: int,
 ) -> int:
     """Continue a task to its end, or until `budget` is spent.
 
     The nodes on the way to its cursor are *replayed*: rebuilt without being reported.
     `progress.depth` stays -1 if the search returns before they all are.
     """
-    work, data = spans(workspace), spans(lists)
+    work, data, criteria = spans(workspace), spans(lists), spans(further)
     frames, progress, cursor = work.frames, work.progress[0], task.cursor
     progress.heads = progress.codes = progress.tally = progress.effort = 0
     depth, status = 0, OK
@@ -82,7 +98,7 @@ def search(
         if status != OK:
             break
         node, began = frames[depth + 1], progress.effort
-        status = _visit(work, data, query, change, depth, replaying)
+        status = _visit(work, data, query, change, criteria, depth, replaying)
         if status != OK:
             break
         support = work.entries[parent.at].support
@@ -90,7 +106,8 @@ def search(
         if node.first < node.end:
             if parent.bitmap != LISTED:
                 levels_left = query.max_length - node.required
-                repack(work, node, matrix_of(work, parent), support, levels_left, change is not None)
+                with_rows = change is not None or is_measured(criteria)
+                repack(work, node, matrix_of(work, parent), support, levels_left, with_rows)
             depth += 1
             node.at = node.first
             node.grace = parent.grace + _GRACE * (progress.effort - began)
@@ -120,8 +137,9 @@ def _is_pruned(query: Query, parent: Frame, ps: int, replaying: bool) -> bool:
     """Whether neither a parent's next child nor anything below it can be reported."""
     required = parent.required + 1
     outranked = ps < query.floor or (ps == query.floor and required > query.tie_length)
-    too_short = required + parent.optional + _later_siblings(parent) < query.min_length
-    return (outranked and not replaying) or too_short or required > query.max_length
+    longest = required + parent.optional + _later_siblings(parent)
+    outranked |= worth_of(query, longest, ps) < query.worth
+    return (outranked and not replaying) or longest < query.min_length or required > query.max_length
 
 
 @helper
@@ -130,70 +148,87 @@ def _later_siblings(parent: Frame) -> int:
 
 
 @spliced
-def _visit(work: Workspace, data: Lists, query: Query, change: ChangeQuery | None, depth: int, replaying: bool) -> int:
+def _visit(
+    work: Workspace,
+    data: Lists,
+    query: Query,
+    change: ChangeQuery | None,
+    criteria: Criteria | None,
+    depth: int,
+    replaying: bool,
+) -> int:
     """Make the frame of a parent's next child, and report its itemset. A leaf's frame has no entries to visit."""
     parent, node = work.frames[depth], work.frames[depth + 1]
     entry = work.entries[parent.at]
     matrix = matrix_of(work, parent)
-    occurrences = _occurrences(work, data, matrix, parent, depth)
-    support, ps = occurrences.support, int(entry.ps)
-    items = data.items if occurrences.listed else work.matrix.items
-    _open(work, parent, node, occurrences.words)
+    own = _occurrences(work, data, matrix, parent, depth)
+    support, ps = own.support, int(entry.ps)
+    items = data.items if own.listed else work.matrix.items
+    item = items[entry.slot]
+    judged = change is not None or may_skip(criteria)  # on its own occurrences, before it is reported
+    _open(work, parent, node, own.words)
 
     # 1. Count the candidates.
     deliveries = 0
     extending = query.kind != ALL or _may_grow(query, parent, ps, replaying)
-    if occurrences.listed:
+    if own.listed:
         if extending:
-            deliveries = deliver(work, data, query, parent, node, occurrences.rows)
-    elif extending or change is not None:  # otherwise nothing reads the bitmap, and it isn't made
-        words = occurrences.words
-        conjoin(occurrences.bitmap, work.stack[parent.bitmap :], matrix.bits[entry.slot * words :], words)
-        if query.full and not replaying and _is_known_to_lack_run(work, query, parent, occurrences, ps):
+            deliveries = deliver(work, data, query, criteria, parent, node, own.rows)
+    elif extending or judged:  # otherwise nothing reads the bitmap, and it isn't made
+        conjoin(own.bitmap, work.stack[parent.bitmap :], matrix.bits[entry.slot * own.words :], own.words)
+        if query.full and not replaying and _is_known_to_lack_run(work, query, parent, own, ps):
             return OK
         if extending:
-            intersect_siblings(work, matrix, query, parent, node, occurrences.bitmap)
+            intersect_siblings(work, matrix, query, parent, node, own.bitmap, has_neighbours(criteria))
 
     # 2. Keep those that pass, and absorb the perfect extensions.
     if query.listing:
-        insert_code(work.paths[parent.path :], work.paths[node.path :], node.path - parent.path, 2 * items[entry.slot])
-    if not _keep_passing(work, matrix, query, node, occurrences, items, ps):
+        insert_code(work.paths[parent.path :], work.paths[node.path :], node.path - parent.path, 2 * item)
+    drop_strangers(criteria, work, items, item, node)
+    if not _keep_passing(work, matrix, query, criteria, node, own, items, ps):
         _make_leaf(node)
         return OK
+    childless = node.first == node.end
+    reported = query.kind != MAXIMAL or node.end == node.begin
+    if query.kind == CLOSED and has_neighbours(criteria):
+        reported = not has_support(work.entries, node.begin, node.end, support)
+    if query.worth and not replaying:
+        reported = worth_of(query, node.required + node.optional, ps) >= query.worth
+        if not _children_have_worth(work, query, node):
+            _make_leaf(node)
 
     # 3. Lay out the children for their own visits, and find those that need none.
-    reported = query.kind != MAXIMAL or node.end == node.begin
-    childless = node.first == node.end
-    status = _prepare_children(work, data, query, depth, occurrences, deliveries)
+    status = _prepare_children(work, data, query, depth, own, deliveries)
     if status != OK:
         return status
     node.tail = node.end
-    tallying = change is None and query.kind == ALL and compiled_only_counts(query)
+    tallying = query.kind == ALL and compiled_only_counts(query) and not judged
     if (tallying or query.kind == MAXIMAL) and node.first < node.end:
-        tail = node.end - 1 if occurrences.listed else join_tail(work, matrix, node, occurrences, ps, query.min_ps)
+        tail = node.end - 1 if own.listed else join_tail(work, matrix, criteria, node, own, ps, query.min_ps)
         node.tail = min(max(tail, node.end + node.optional - TALLIED), node.end) if tallying else tail + 1
 
     # 4. For closed and maximal itemsets, consult the earlier siblings.
-    if query.kind == MAXIMAL and not occurrences.listed:
-        joint = occurrences.bitmap
-        if node.first < node.end and node.tail == node.first + 1:  # only the node with all its children can be maximal
-            joint = joint[occurrences.words :]
-            support, ps = measures_of(work, matrix, joint)
+    whole_tail = node.first < node.end and node.tail == node.first + 1
+    if query.kind == MAXIMAL and not own.listed and (childless or whole_tail):
+        joint = own.bitmap[own.words * whole_tail :]  # only the node with all its children can be maximal
+        reported = not extends(work, matrix, criteria, node, joint, query.min_ps)
+        if reported and whole_tail:
+            support, ps = measures_of(work, matrix, criteria, joint)
             for index in range(node.first, node.end):
                 _absorb(work, query, node, items[work.entries[index].slot], False)
-            _make_leaf(node)
-            childless = True
-        reported = childless and not extends(work, matrix, node, joint, query.min_ps)
-    if query.kind != ALL and not occurrences.listed:
-        drop_rare_earlier(work, matrix, node, occurrences.bitmap, query.min_ps)
+        _make_leaf(node)
+    if query.kind != ALL and not own.listed:
+        drop_rare_earlier(work, matrix, node, own.bitmap, query.min_ps)
     if not reported or replaying or not compiled_wanted(query, support, ps):
         return OK
 
     # 5. Apply any further measure, and report.
     copies, with_milestones = 1, False
     if change is not None:
-        copies = _measure_change(work, spans(change), node, occurrences)
+        copies = _measure_change(work, spans(change), node, own)
         with_milestones = not _screens(spans(change))
+    if may_skip(criteria) and not is_kept(criteria, work, matrix, own):
+        return OK
     return OK if report(work, query, node, support, ps, with_milestones, copies) else OUTPUT
 
 
@@ -249,30 +284,49 @@ def _is_known_to_lack_run(work: Workspace, query: Query, parent: Frame, occurren
 
 @helper
 def _keep_passing(
-    work: Workspace, matrix: Matrix, query: Query, node: Frame, occurrences: Occurrences, items: np.ndarray, ps: int
+    work: Workspace,
+    matrix: Matrix,
+    query: Query,
+    criteria: Criteria | None,
+    node: Frame,
+    own: Occurrences,
+    items: np.ndarray,
+    ps: int,
 ) -> bool:
-    """Drop the candidates that fail. False if an earlier sibling is a perfect extension, which prunes the node."""
+    """Drop the candidates that fail. False if an earlier sibling is a perfect extension, which prunes the node.
+
+    To be perfect, an extension must also be a neighbour of every other candidate.
+    """
     entries, first_later, kept = work.entries, node.first, node.begin
     node.first = kept
     for index in range(kept, node.end):
-        slot, support = entries[index].slot, entries[index].support
+        slot, support, own_ps = entries[index].slot, entries[index].support, entries[index].ps
         later = index >= first_later
-        if support == occurrences.support:
+        perfect = support == own.support and borders_all(criteria, work, items, items[slot], node.begin, kept)
+        if perfect and borders_all(criteria, work, items, items[slot], index + 1, node.end):
             if not later:
                 return False
             _absorb(work, query, node, items[slot], query.kind == ALL)
             continue
-        own_ps = (
-            entries[index].ps
-            if occurrences.listed
-            else candidate_ps(work, matrix, query, occurrences, ps, index, later)
-        )
+        if not own.listed:  # `extends` has the last word on an earlier sibling
+            own_ps = candidate_ps(work, matrix, query, criteria, own, ps, entries[index]) if later else support - 1
         entries[kept].slot, entries[kept].support, entries[kept].ps = slot, support, own_ps
         kept += own_ps >= query.min_ps  # with no branch, since it is hard to predict
         if not later:
             node.first = kept
     node.end = kept
     return True
+
+
+@helper
+def _children_have_worth(work: Workspace, query: Query, node: Frame) -> bool:
+    """Whether some children might together reach `query.worth`. Each one ruled out makes it harder for the rest."""
+    hopeful, before = node.end - node.first, -1
+    while hopeful and hopeful != before:
+        before, hopeful = hopeful, 0
+        for index in range(node.first, node.end):
+            hopeful += worth_of(query, node.required + node.optional + before, work.entries[index].ps) >= query.worth
+    return hopeful > 0
 
 
 @helper

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.measure import STATE
 from gpumine.algorithms.itemsets.measures.gaps import SHAPE, empty_plan
 from gpumine.algorithms.itemsets.measures.milestones import scratch_size
 from gpumine.algorithms.itemsets.query import HEAD
@@ -74,6 +75,7 @@ class Workspace(NamedTuple):
     delivered_columns: np.ndarray
     times: np.ndarray  # of the rows being delivered
     milestones: np.ndarray
+    states: np.ndarray  # of a measure, for each rank
     heads: np.ndarray
     codes: np.ndarray
     matrix: Matrix  # the root's, or this thread's projection under a root with lists
@@ -100,6 +102,7 @@ def new_workspace(root: Root) -> Workspace:
         delivered_columns=empty(deliveries, np.int32),
         times=empty(columns if ranks else 0, np.int64),
         milestones=np.empty(scratch_size(columns, root.words) if root.problem.change else 0, np.int32),
+        states=np.empty(ranks * root.problem.measured + 1, STATE),
         heads=empty(_OUTPUT_CODES // 8, HEAD),
         codes=empty(_OUTPUT_CODES, np.int32),
         matrix=root.matrix if root.dense else empty_matrix(children, columns, _START),

@@ -35,6 +35,11 @@ class CudaSearch:
         self._root, self._device, self._tactics = root, device, levels.EAGER if eager else levels.USUAL
         self._matrix = levels.root_matrix(root, device)
         fixed: Batch = {"breaks": int(root.plan.shape[0]["breaks"]), "rows": len(root.rows)}
+        problem, neighbours = root.problem, root.problem.neighbours
+        fixed |= problem.measure._asdict() | {"until": int(problem.data.times[-1])}
+        fixed |= {"times": root.singles.times if problem.measured else None}
+        fixed |= {"neighbours": neighbours, "stride": 0 if neighbours is None else neighbours.shape[1]}
+        self._reads_rows = problem.measured or problem.change is not None  # which re-packing would lose
         if root.problem.change:
             fixed |= root.problem.change._asdict() | {"lengths": len(root.problem.change.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
@@ -73,7 +78,7 @@ class CudaSearch:
         yield ready
 
     def _may_repack(self, query: Query) -> bool:
-        return not self._root.problem.change and query.max_length > self._root.required + 2
+        return not self._reads_rows and query.max_length > self._root.required + 2
 
     def _batch_size(self, level: Level, room: int, query: Query) -> int:
         """Take as many nodes as would fit even if every candidate passed.
@@ -100,7 +105,7 @@ class CudaSearch:
         xp, nodes, threads = self._device.xp, batch["nodes"], batch["lanes"] * batch["tiles"]
         width, tensors = level.width, self._device.has_bit_tensors and level.mean_width >= self._tactics.tensor_width
         allocate = xp.zeros if batch["tiles"] > 1 else xp.empty  # tiles add their parts up
-        for joined in (False, True) if batch["kind"] == MAXIMAL else (False,):
+        for joined in (False, True) if batch["kind"] == MAXIMAL and not batch["stride"] else (False,):
             prefix = "joint_" if joined else ""
             batch["joined"] = int(joined)
             if joined:
@@ -112,7 +117,10 @@ class CudaSearch:
                 self._device.launch(MODULE, "count_on_tensors", WARP * warps, batch)
             else:
                 self._launch("count_support", threads, batch)
-            if batch["breaks"]:
+            if batch["measure"]:
+                batch[prefix + "period_supports"] = xp.empty(nodes * width, np.int32)
+                self._launch("score_candidates", width, batch)
+            elif batch["breaks"]:
                 batch[prefix + "period_supports"] = allocate(nodes * width, np.int32)
                 self._launch("count_gaps", threads, batch)
         batch |= {
@@ -149,7 +157,8 @@ class CudaSearch:
         children = Level({name: batch[name] for name in MATRIX} | arrays, xp.zeros(TOTALS, np.int64), 0, entries, width)
         if self._may_repack(query):
             levels.repack(children, self._device, self._tactics, support, batch["breaks"], room)
-        if query.kind == MAXIMAL or (query.kind == ALL and only_counts(query) and not self._root.problem.change):
+        has_tails = query.kind == MAXIMAL or (query.kind == ALL and only_counts(query))
+        if has_tails and not self._reads_rows and not batch["stride"]:
             joints = xp.empty(families * children.arrays["words"], np.int64)
             given = batch | children.arrays | {"nodes": families, "joints": joints, "totals": children.totals}
             self._launch("join_tails", WARP, given)

@@ -20,6 +20,7 @@ from gpumine.native.jit import helper
 from gpumine.native.simd import (
     BLOCK,
     LANES,
+    Words,
     aligned,
     compiled_words_for,
     lane_numbers,
@@ -116,6 +117,38 @@ def choose_methods(plan: Plan) -> None:
 
 
 @helper
+def periodic_bits(plan: Plan, at: int, now: Words, before: Words) -> Words:
+    """Mark those bits of the words from `at` that end a periodic gap within their word or the one `before` it."""
+    method = plan.methods[at >> 3]
+    planes = plan.planes[at * PLANES :]
+    if method <= PLANES:
+        periodic = splat(0)
+        for k in range(method):
+            periodic |= (now << (k + 1) | before >> (63 - k)) & load(planes, k * LANES)
+    elif method < OPEN:
+        back, covered = method - EVEN, 1
+        periodic = now << 1
+        while covered < back:
+            periodic |= periodic << min(covered, back - covered)
+            covered *= 2
+        carried = before >> (64 - back)
+        periodic |= select(carried, splat(-1) >> leading_zeros(carried | 1), carried)
+    else:
+        later = now - 1
+        periodic = select(before, now, later)
+        if method == RANKED:
+            distance = leading_zeros(before)
+            enough = splat(-1)
+            for k in range(6):
+                digit = (now & _DIGITS[k]) - (now & ~_DIGITS[k]) - (distance >> k & 1)
+                spare = load(planes, k * LANES)
+                enough = digit & spare | enough & (digit | spare)
+            spare = load(planes, 6 * LANES)
+            periodic &= later & spare | enough & (later | spare)
+    return periodic
+
+
+@helper
 def period_support(plan: Plan, left: np.ndarray, right: np.ndarray) -> int:
     """Count the periodic gaps of the AND of two bitmaps."""
     shape = plan.shape[0]
@@ -125,33 +158,7 @@ def period_support(plan: Plan, left: np.ndarray, right: np.ndarray) -> int:
         now = load(left, at) & load(right, at)
         before = preceding(earlier, now)
         earlier = now
-        method = plan.methods[at >> 3]
-        planes = plan.planes[at * PLANES :]
-        if method <= PLANES:
-            periodic = splat(0)
-            for k in range(method):
-                periodic |= (now << (k + 1) | before >> (63 - k)) & load(planes, k * LANES)
-        elif method < OPEN:
-            back, covered = method - EVEN, 1
-            periodic = now << 1
-            while covered < back:
-                periodic |= periodic << min(covered, back - covered)
-                covered *= 2
-            carried = before >> (64 - back)
-            periodic |= select(carried, splat(-1) >> leading_zeros(carried | 1), carried)
-        else:
-            later = now - 1
-            periodic = select(before, now, later)
-            if method == RANKED:
-                distance = leading_zeros(before)
-                enough = splat(-1)
-                for k in range(6):
-                    digit = (now & _DIGITS[k]) - (now & ~_DIGITS[k]) - (distance >> k & 1)
-                    spare = load(planes, k * LANES)
-                    enough = digit & spare | enough & (digit | spare)
-                spare = load(planes, 6 * LANES)
-                periodic &= later & spare | enough & (later | spare)
-        hits += popcount(now & periodic)
+        hits += popcount(now & periodic_bits(plan, at, now, before))
         if shape.far:
             used = occupied(now)
             resumed = used & ~occupied(before)
