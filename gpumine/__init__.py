@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from gpumine.experiments.generate import generate
     from gpumine.experiments.sweep import sweep
     from gpumine.miners.cycles import cycles
+    from gpumine.miners.frequent import frequent
     from gpumine.miners.info import info
     from gpumine.miners.periodic import periodic
     from gpumine.miners.periods import periods
+    from gpumine.miners.recurring import recurring
+    from gpumine.miners.rules import rules
     from gpumine.miners.seasonal import seasonal
     from gpumine.miners.stream import stream
     from gpumine.miners.transitional import transitional
@@ -31,11 +34,14 @@ __all__ = [
     "OptionError",
     "Result",
     "cycles",
+    "frequent",
     "generate",
     "info",
     "periodic",
     "periods",
     "read",
+    "recurring",
+    "rules",
     "sample",
     "seasonal",
     "stream",

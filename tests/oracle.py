@@ -56,6 +56,105 @@ def periodic(
     return sorted(found, key=lambda row: (-row[2], len(row[0]), row[0]))[:top]
 
 
+def selected(db, measure, closed=False, maximal=False, distinct=False, top=None, neighbours=None, **filters):
+    """`measure` takes an itemset's times, and gives None or its strength and further fields."""
+
+    def allowed(itemset):
+        return neighbours is None or all(
+            b in neighbours.get(a, ()) or a in neighbours.get(b, ()) for a, b in combinations(itemset, 2)
+        )
+
+    rows = {itemset: held for itemset, held in holders(db).items() if allowed(itemset)}
+    passing = {s: value for s, held in rows.items() if (value := measure([db[row][0] for row in held]))}
+    found = []
+    for itemset, (strength, *fields) in passing.items():
+        larger = {tuple(sorted({*itemset, item})) for row in rows[itemset] for item in db[row][1]} - {itemset}
+        rejected = [
+            closed and any(rows.get(other) == rows[itemset] for other in larger),
+            maximal and any(other in passing for other in larger),
+            not filters.get("min_length", 1) <= len(itemset) <= filters.get("max_length", len(itemset)),
+            not set(filters.get("containing", ())) <= set(itemset),
+        ]
+        if not any(rejected):
+            found.append((strength, list(itemset), len(rows[itemset]), *fields))
+    found.sort(key=lambda row: (-row[0], len(row[1]), row[1]))
+    if distinct:
+        left, found = [row for row in found if len(row[1]) > 1], []
+        while left:
+            found.append(max(left, key=lambda row: (len(row[1]) - 1) * row[0]))
+            left = [row for row in left if set(row[1]).isdisjoint(found[-1][1])]
+    return [row[1:] for row in found[:top]]
+
+
+def periodicity(times, period, min_ps):
+    score = sum(b - a <= period for a, b in pairwise(times))
+    return (score, score) if score >= min_ps else None
+
+
+def frequency(times, start, end, min_support, max_gap=None, period=None, max_lability=None, min_ratio=None):
+    gaps, support = [b - a for a, b in pairwise([start, *times, end])], len(times)
+    if support < min_support:
+        return None
+    if max_gap is not None:
+        return (support, max(gaps)) if max(gaps) <= max_gap else None
+    if max_lability is not None:
+        lability = max(accumulate(gaps, lambda level, gap: max(0, level + gap - period), initial=0))
+        return (support, lability) if lability <= max_lability else None
+    if min_ratio is not None:
+        ratio = Fraction(sum(gap <= period for gap in gaps), len(gaps))
+        return (support, float(ratio)) if ratio >= Fraction(min_ratio.rstrip("%")) / 100 else None
+    return (support,)
+
+
+def spells(times, period):
+    cuts = [0, *(at for at in range(1, len(times)) if times[at] - times[at - 1] > period), len(times)]
+    return [(times[a], times[b - 1], b - a) for a, b in pairwise(cuts)]
+
+
+def local_intervals(times, end, period, max_spill):
+    found, first, spill = [], None, 0
+    for at, (a, b) in enumerate(pairwise(times)):
+        if first is None and b - a <= period:
+            first, spill = at, max_spill
+        if first is not None and (spill := max(0, spill + b - a - period)) > max_spill:
+            found.append((times[first], a, at + 1 - first))
+            first = None
+    if first is not None:
+        runs_on = spill + end - times[-1] - period <= max_spill
+        found.append((times[first], end if runs_on else times[-1], len(times) - first))
+    return found
+
+
+def recurrence(times, end, period, min_occurrences=2, min_duration=0, min_spells=1, max_spill=None):
+    every = spells(times, period) if max_spill is None else local_intervals(times, end, period, max_spill)
+    kept = [spell for spell in every if spell[2] >= min_occurrences and spell[1] - spell[0] >= min_duration]
+    named = [dict(zip(("start", "end", "occurrences"), spell, strict=True)) for spell in kept]
+    return (sum(spell[2] for spell in kept), named) if len(kept) >= min_spells else None
+
+
+def rules(db, min_support, min_confidence=0, min_lift=0, then=None, within=None, max_length=None):
+    found, end = [], max(time for time, _ in db)
+    for item in then or {item for _, items in db for item in items}:
+        counted = db
+        if within:
+            times = [time for time, items in db if item in items]
+            counted = [
+                (time, [*items, *[item] * any(time < later <= time + within for later in times)])
+                for time, items in db
+                if item not in items and end - time >= within
+            ]
+        rows = holders(counted, max_length)
+        for itemset, held in rows.items():
+            if item in itemset and len(itemset) > 1 and len(held) >= min_support:
+                antecedent = tuple(other for other in itemset if other != item)
+                confidence = Fraction(len(held), len(rows[antecedent]))
+                lift = confidence / Fraction(len(rows[(item,)]), len(counted))
+                if confidence >= min_confidence and lift >= min_lift:
+                    found.append((list(antecedent), item, len(held), confidence, lift))
+    found.sort(key=lambda row: (-row[4], -row[2], len(row[0]), row[0], row[1]))
+    return [(*row[:3], float(row[3]), float(row[4])) for row in found]
+
+
 def windows(rows, window, batch, mine_every=1):
     """Give the first and last row, from 1, of each window of a stream of that many rows."""
     ends = list(range(window, rows + 1, batch * mine_every))

@@ -16,6 +16,12 @@ class Transactions(NamedTuple):
     items: np.ndarray
     n_items: int
 
+    def take(self, rows: np.ndarray) -> "Transactions":
+        lengths = np.diff(self.offsets)[rows]
+        offsets = np.append(0, np.cumsum(lengths))
+        places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Transactions(self.times[rows], offsets, self.items[places], self.n_items)
+
 
 class MinSupport(NamedTuple):
     """A support that depends on the number of rows: a share of them, rounded up, and at least a count."""

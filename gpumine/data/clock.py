@@ -1,5 +1,6 @@
 """What timestamps mean. They are held as int64 ticks, so every comparison is exact."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
@@ -16,6 +17,7 @@ Time = int | float | Decimal | datetime  # a timestamp, as Python has it
 
 UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 MOST_TICKS = 2**63 - 2  # the widest span, which leaves room to add one
+ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 
 _YEARS_1_TO_9999 = (-62135596800, 253402300799)
 _SECONDS = (("w", 604800), ("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
@@ -46,6 +48,13 @@ class Clock:
                     return self.gap((amount - rest) * self.per_unit) + f"{rest // seconds}{unit}"
                 return f"{amount // seconds}{unit}"
         return f"{plain(amount)}s" if amount >= 1 or not amount else f"{plain(amount * 1000)}ms"
+
+    def round_gaps(self, longest: int) -> list[str]:
+        """Spell some round lengths, rising from a tick to one that is `longest` or more."""
+        ticks = [digit * 10**power for power in range(19) for digit in (1, 2, 5)]
+        if self.dated:
+            ticks = [each * self.per_unit for each in (*ROUND_SECONDS[:-1], *(86400 * days for days in ticks))]
+        return [self.gap(each) for each in ticks[: bisect_left(ticks, longest) + 1]]
 
     def wall(self, ticks: np.ndarray) -> np.ndarray:
         """Give ticks as NumPy values, for labels and axes."""

@@ -37,6 +37,7 @@ class Database:
     levels: dict[str, tuple[float, float]] = field(default_factory=dict)  # with `bins`, each item's values
     grid: Grid | None = None  # for a track, whose items are its cells
     missing: Missing | None = None  # for readings, those that weren't taken
+    since: int | None = None  # the tick from which it was read, if that was given
 
     @staticmethod
     def from_matrix(matrix: object, times: Any = None, items: Iterable[object] | None = None) -> "Database":
@@ -72,6 +73,11 @@ class Database:
     @property
     def clock(self) -> Clock:
         return self.stamps.clock
+
+    @property
+    def start(self) -> int:
+        """The tick from which an itemset's first gap runs."""
+        return int(self.stamps.ticks[0]) if self.since is None else self.since
 
     @property
     def span(self) -> int:

@@ -78,6 +78,9 @@ class Amount:
         """Say what this came to, for the summary."""
         return f"{self.option} {self}" + (f" = {to}" if str(to) != self.text else "")
 
+    def resolved_gap(self, clock: Clock, ticks: Fraction) -> str:
+        return self.resolved(clock.gap(ticks) if self.unit == "%" else self)
+
 
 def amount(value: object, option: str) -> Amount:
     """Parse any threshold that isn't negative."""

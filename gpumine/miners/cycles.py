@@ -10,6 +10,7 @@ import numpy as np
 from gpumine.algorithms.cycles.cells import CellScan
 from gpumine.algorithms.cycles.segments import from_step, segments_of
 from gpumine.algorithms.itemsets import search as itemsets
+from gpumine.algorithms.itemsets.distinct import distinct as distinct_itemsets
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.itemsets.query import ALL, MAXIMAL, Problem, Query
 from gpumine.algorithms.rows import order
@@ -18,17 +19,19 @@ from gpumine.algorithms.rows.table import Rows, empty_rows
 from gpumine.algorithms.transactions import UNLIMITED, MinSupport, Transactions
 from gpumine.data import thresholds
 from gpumine.data.thresholds import Range, Threshold
+from gpumine.errors import OptionError
 from gpumine.keywords import Option
 from gpumine.messages import settings
 from gpumine.miners.common.advice import READABLE_ROWS, falling
-from gpumine.miners.common.run import Run, RunKeywords, countable
+from gpumine.miners.common.entry import miner
+from gpumine.miners.common.run import Run, RunKeywords
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.miners.periods import of_presence, rank_periods
 from gpumine.results.cycles import Cycles
 from gpumine.runtime.machine import Machine
 
 
-@countable
+@miner
 def cycles(
     data: object,
     *,
@@ -42,6 +45,7 @@ def cycles(
     max_length: Annotated[
         int | None, Option("N", "Report every cycle of at most N cells (1 over a range of periods).")
     ] = None,
+    distinct: Annotated[bool, Option(None, "Keep long, strong cycles that share no cell.")] = False,
     top: Annotated[int | None, Option("K", "Keep the K strongest rows.")] = None,
     **options: Unpack[RunKeywords],
 ) -> Cycles | int:
@@ -61,7 +65,9 @@ def cycles(
     )
     ranged = isinstance(period, tuple | list) or (isinstance(period, str) and ":" in period)
     longest = thresholds.length(max_length, default=1 if ranged and not all else UNLIMITED)
-    query = Query(0, ALL if all or ranged or max_length is not None else MAXIMAL, max_length=longest)
+    query = Query(0, ALL if all or ranged or distinct or max_length is not None else MAXIMAL, max_length=longest)
+    if ranged and distinct:
+        raise OptionError("--distinct chooses among the cycles of one period, so give one --period and not a range")
     size, best = None if step is None else thresholds.amount(step, "step"), thresholds.optional_whole(top, "top")
     with Run(Cycles, options) as run:
         database = read_sequence(run, data)
@@ -83,11 +89,22 @@ def cycles(
                 f"period {timeline.spell(periods[0])}, {support.resolved(need.of(segments))} of {segments:,} segments"
             )
         listed = "all cycles" if longest == UNLIMITED else f"max_length {longest}"
-        run.say("using", ", ".join([using, "maximal cycles" if query.kind == MAXIMAL else listed, *settings(top=top)]))
+        run.say(
+            "using",
+            ", ".join(
+                [using, "maximal cycles" if query.kind == MAXIMAL else listed, *settings(distinct=distinct, top=top)]
+            ),
+        )
         asked = {"min_support": min_support, "step": step, "all": all, "max_length": max_length, "top": top}
         run.may_retry(
-            cycles, database, asked | {"period": period or periods[0]}, partial(_ladders, sequence, periods[0])
+            cycles,
+            database,
+            asked | {"distinct": distinct, "period": period or periods[0]},
+            partial(_ladders, sequence, periods[0]),
         )
+        if distinct:
+            rows = _distinct(sequence, periods[0], need, query, run.machine, best)
+            return run.deliver(named(Finished(rows)), partial(_advice, run, sequence, periods[0]))
         return run.search(
             partial(_find, sequence, periods, need, query, run.machine, top=best),
             named,
@@ -126,6 +143,14 @@ def _find(
         segments, cells = _segments(sequence, period)
         problem, posed = Problem(segments), query._replace(min_ps=int(need.of(len(segments.times))) - 1)
         yield from (_Named(chunk, cells, period) for chunk in itemsets.finder(problem, posed, machine, top)(listing))
+
+
+def _distinct(
+    sequence: Sequence, period: int, need: MinSupport, query: Query, machine: Machine, top: int | None
+) -> Rows:
+    segments, cells = _segments(sequence, period)
+    posed = query._replace(min_ps=int(need.of(len(segments.times))) - 1, bias=1)
+    return _spelt(partial(distinct_itemsets, Problem(segments), posed, machine, top), cells, period)
 
 
 def _cells(
@@ -167,12 +192,13 @@ class _Named(NamedTuple):
         return self.chunk.nbytes
 
     def parts(self, best: Best | None = None) -> Iterator[Part]:
-        return (partial(self._spelt, part) for part in self.chunk.parts(best))
+        return (partial(_spelt, part, self.cells, self.period) for part in self.chunk.parts(best))
 
-    def _spelt(self, part: Part) -> Rows:
-        rows = part()
-        items = self.cells.view(np.int64).ravel().take(rows.items).view(np.int32)
-        return rows._replace(offsets=2 * rows.offsets, items=items, detail=np.full(rows.count, self.period, np.int32))
+
+def _spelt(part: Part, cells: np.ndarray, period: int) -> Rows:
+    rows = part()
+    items = cells.view(np.int64).ravel().take(rows.items).view(np.int32)
+    return rows._replace(offsets=2 * rows.offsets, items=items, detail=np.full(rows.count, period, np.int32))
 
 
 def _ladders(sequence: Sequence, period: int) -> dict[str, list[int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from gpumine.algorithms.itemsets import items as item_counts
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.query import Problem, Query
-from gpumine.data.clock import median_gap
+from gpumine.data.clock import ROUND_SECONDS, median_gap
 from gpumine.data.database import Database
 from gpumine.errors import DeviceError
 from gpumine.keywords import as_options
@@ -18,7 +18,6 @@ from gpumine.runtime.machine import Machine, all_cores
 from gpumine.runtime.probe import find_device
 
 READABLE = 100  # patterns
-_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +88,6 @@ def _rounded_up(ticks: int, database: Database) -> int:
     clock = database.clock
     if clock.dated and ticks > clock.per_unit:
         day = 86400 * clock.per_unit
-        return next((s * clock.per_unit for s in _ROUND_SECONDS if s * clock.per_unit >= ticks), -(-ticks // day) * day)
+        return next((s * clock.per_unit for s in ROUND_SECONDS if s * clock.per_unit >= ticks), -(-ticks // day) * day)
     unit = int(10 ** max(0, len(str(ticks)) - 2))
     return -(-ticks // unit) * unit

@@ -1,15 +1,20 @@
 """Partial periodic patterns (Kiran et al., 3P-growth)."""
 
-from typing import Unpack
+from typing import Unpack, cast
 
-from gpumine.miners.common.periodicity import PeriodicKeywords, PeriodicSearch, Thresholds
-from gpumine.miners.common.run import Run, countable
-from gpumine.readers.locations import read_locations
-from gpumine.results.periodic import PeriodicPatterns
+from gpumine.miners.common.entry import miner
+from gpumine.miners.common.periodicity import Periodicity, PeriodicKeywords
+from gpumine.miners.common.questions import SpellKeywords, ask
+from gpumine.miners.common.run import Run
+from gpumine.results.itemsets import PeriodicPatterns
 
 
-@countable
-def periodic(data: object, **options: Unpack[PeriodicKeywords]) -> PeriodicPatterns | int:
+class _Keywords(PeriodicKeywords, SpellKeywords, total=False):
+    pass
+
+
+@miner
+def periodic(data: object, **options: Unpack[_Keywords]) -> PeriodicPatterns | int:
     """Find the itemsets that recur within `period` at least `min_ps` times.
 
     An itemset's period-support is the number of gaps between its occurrences that are at most
@@ -20,17 +25,5 @@ def periodic(data: object, **options: Unpack[PeriodicKeywords]) -> PeriodicPatte
     >>> [(row["items"], row["period_support"]) for row in found]
     [(['a'], 2), (['b'], 1), (['a', 'b'], 1)]
     """
-    run, given = Run(PeriodicPatterns, options, PeriodicKeywords), Thresholds(options)
-    with run:
-        search = PeriodicSearch(given, run.database(data))
-        run.say("using", str(search))
-        run.may_retry(periodic, search.database, options, search.ladders)
-        return run.search(
-            search.finder(run.machine, run.limit),
-            lambda answer: PeriodicPatterns(
-                search.database, answer, run.machine.threads, search.period, read_locations
-            ),
-            lambda: search.advice(run.tried),
-            strength=None,
-            top=given.top,
-        )
+    run = Run(PeriodicPatterns, options, _Keywords)
+    return cast(PeriodicPatterns | int, ask(run, Periodicity(options, run.places), periodic, data, options))

@@ -12,7 +12,8 @@ from gpumine.data import thresholds
 from gpumine.data.database import Database
 from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.keywords import Option
-from gpumine.miners.common.run import Run, RunKeywords, Unread, countable
+from gpumine.miners.common.entry import miner
+from gpumine.miners.common.run import Run, RunKeywords, Unread
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.readers.sources.symbols import spells_symbols
 from gpumine.readers.values import Series, Values, array_values, may_be_values, values_in
@@ -22,7 +23,7 @@ from gpumine.runtime.machine import Machine
 _FEW_REPEATS = 10
 
 
-@countable
+@miner
 def periods(
     data: object,
     *,

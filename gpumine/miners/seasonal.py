@@ -23,14 +23,15 @@ from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.errors import LimitError, OptionError, flag
 from gpumine.keywords import Option
 from gpumine.messages import closest, counted, settings
+from gpumine.miners.common.entry import miner
 from gpumine.miners.common.granules import Granules, granules_of
-from gpumine.miners.common.run import Run, RunKeywords, countable
+from gpumine.miners.common.run import Run, RunKeywords
 from gpumine.results.seasonal import SeasonalPatterns, phases_of
 
 _ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
 
 
-@countable
+@miner
 def seasonal(
     data: object,
     *,

@@ -15,6 +15,7 @@ from gpumine.algorithms.itemsets.query import ChangeQuery, Problem, Query
 from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.answers import Part, TooMany
 from gpumine.algorithms.rows.table import Rows
+from gpumine.algorithms.significance import least_statistic
 from gpumine.algorithms.transactions import UNLIMITED, MinSupport
 from gpumine.data import thresholds
 from gpumine.data.database import Database
@@ -23,7 +24,8 @@ from gpumine.errors import InputError, OptionError
 from gpumine.keywords import Option
 from gpumine.messages import settings
 from gpumine.miners.common.advice import falling
-from gpumine.miners.common.run import Run, RunKeywords, countable
+from gpumine.miners.common.entry import miner
+from gpumine.miners.common.run import Run, RunKeywords
 from gpumine.results.transitional import Milestones, TestedChanges, sides
 from gpumine.runtime.scheduler import in_order
 
@@ -33,7 +35,7 @@ _SCREENED_LENGTHS = 4
 _LADDERS: dict[str, list[object]] = {"min_support": [f"{p}%" for p in falling(100, 1)], "max_length": [1, 2, 3, 4]}
 
 
-@countable
+@miner
 def transitional(
     data: object,
     *,
@@ -122,7 +124,7 @@ def _tested_changes(run: Run, database: Database, change: ChangeQuery, longest: 
     count = int((support >= max(1, change.min_support[shortest_side])).sum())
     lengths = range(min(longest, count, _SCREENED_LENGTHS) + 1)
     statistics = np.array(
-        [changes.least_statistic(count, min(max(length, 1), count // 2 or 1)) for length in lengths], np.int64
+        [least_statistic(changes.trials(count, min(max(length, 1), count // 2 or 1))) for length in lengths], np.int64
     )
     # G is greatest if all the occurrences lie on the shortest side, and rarer itemsets can't reach it even so.
     fewest = max(int(change.min_support[shortest_side]), _fewest_occurrences(statistics[0], shortest_side, size))

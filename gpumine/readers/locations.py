@@ -1,11 +1,13 @@
-"""Where items are, for maps."""
+"""Where items are, and which are neighbours."""
 
+import csv
 from collections.abc import Mapping
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
-from gpumine.data.names import item_name
+from gpumine.data.names import item_name, item_names
 from gpumine.errors import InputError
 from gpumine.messages import listed
 from gpumine.readers.columns.table import Table
@@ -40,3 +42,22 @@ def read_locations(source: object) -> dict[str, tuple[float, float]]:
     (codes, items), points = rows.labels(columns[0]), np.array(list(rows.numbers(columns[1:])))
     known = (codes >= 0) & ~np.isnan(points).any(axis=0)
     return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points.T[known].tolist()), strict=True))  # type: ignore[arg-type]
+
+
+def read_neighbours(source: object) -> dict[str, list[str]]:
+    """Take a mapping from items to their neighbours, or a file with an item and then its neighbours on each line.
+
+    They are parted by tabs, as in PAMI's files, or in a file with none by commas, semicolons or spaces.
+    """
+    if isinstance(source, Mapping):
+        return {item_name(item): item_names(others) for item, others in source.items()}
+    try:
+        text = Path(str(source)).expanduser().read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"can't read the neighbours in {source}: {getattr(error, 'strerror', error)}") from None
+    lists: dict[str, list[str]] = {}
+    mark = next((mark for mark in "\t;," if mark in text), " ")
+    for fields in csv.reader(text.splitlines(), delimiter=mark, skipinitialspace=True):
+        if names := item_names(field.strip() for field in fields if field.strip()):
+            lists.setdefault(names[0], []).extend(names[1:])
+    return lists

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import call
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
@@ -82,6 +82,30 @@ class Result:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for part in self.parts():
             yield from part().to_pylist()
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        """Give what the same index of `list(self)` would, without making the other rows."""
+        if isinstance(index, str):
+            raise TypeError(f"a result is indexed by row; for a column, use .to_pandas()[{index!r}]")
+        wanted = range(self._count)[index]
+        if isinstance(wanted, int):
+            return self[wanted : wanted + 1][0]
+        low, high = sorted((wanted[0], wanted[-1])) if wanted else (0, -1)
+        return list(self.rows_between(low, high + 1)[:: wanted.step].to_pylist())
+
+    def rows_between(self, start: int, stop: int) -> pa.Table:
+        batches = []
+        for part in self.parts():
+            if stop <= 0:
+                break
+            batch = part()
+            batches += [batch[max(start, 0) : stop]] if start < len(batch) else []
+            start, stop = start - len(batch), stop - len(batch)
+        return pa.Table.from_batches(batches, self.schema)
 
     def to_arrow(self) -> pa.Table:
         batches = list(self._batches(growth=1))

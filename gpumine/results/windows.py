@@ -6,36 +6,33 @@ import pyarrow.compute as pc
 
 from gpumine.algorithms.rows.answers import Answer
 from gpumine.algorithms.rows.table import Rows
-from gpumine.data.database import Database
 from gpumine.results.display.tables import Row
-from gpumine.results.periodic import LocationReader, PeriodicPatterns
+from gpumine.results.itemsets import Mined, PeriodicPatterns
 from gpumine.results.result import TableResult
 from gpumine.results.writers.text import join_lists
 
 _PLACE = ("window", "first_row", "last_row")
+TIMES = ("start", "end")
+_CHANGE = 6  # its column, before the times
 
 
 class Window(PeriodicPatterns):
     """The patterns of window number `window`, which holds rows `first_row` to `last_row`, all from 1."""
 
-    def __init__(
-        self,
-        database: Database,
-        answer: Answer,
-        threads: int,
-        period: int,
-        read_locations: LocationReader,
-        place: tuple[int, int, int],
-    ) -> None:
+    def __init__(self, mined: Mined, answer: Answer, threads: int, place: tuple[int, int, int]) -> None:
         self.window, self.first_row, self.last_row = place
-        super().__init__(database, answer, threads, period, read_locations)
+        super().__init__(mined, answer, threads)
 
     def _batch(self, rows: Rows) -> pa.RecordBatch:
         return self.placed(super()._batch(rows))
 
     def placed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Give some patterns this window's place, and the times of its first and last transactions."""
         place = [pa.array(np.full(len(batch), getattr(self, name), np.int64)) for name in _PLACE]
-        return pa.record_batch([*batch.columns[:3], *place], [*batch.schema.names[:3], *_PLACE])
+        stamps = self.database.stamps
+        ends = stamps.to_arrow(np.array([0, -1])) if len(stamps) else pa.nulls(2, stamps.to_arrow().type)
+        times = [pa.repeat(time, len(batch)) for time in ends]
+        return pa.record_batch([*batch.columns[:3], *place, *times], [*batch.schema.names[:3], *_PLACE, *TIMES])
 
 
 class Changes(TableResult):
@@ -48,15 +45,15 @@ class Changes(TableResult):
         self.window, self.first_row, self.last_row = now.window, now.first_row, now.last_row
         self.database, self.period, self.occurrences = now.database, now.period, now.occurrences
         now.ways_out = self.ways_out
-        self.read_locations = now.read_locations
+        self.mined, self.strength, self.joined = now.mined, now.strength, now.joined
         self._all = now.to_arrow()
         self._keys = pa.chunked_array([_keys(chunk) for chunk in self._all["items"].chunks], pa.string())
         moved = {"appeared": self._all}
         if before is not None:
             moved = {"appeared": self._without(before), "vanished": before._without(self)}
-        schema = now.schema.append(pa.field("change", pa.string()))
+        schema = now.schema.insert(_CHANGE, pa.field("change", pa.string()))
         batches = [
-            now.placed(batch).append_column("change", pa.repeat(change, len(batch)))
+            now.placed(batch).add_column(_CHANGE, "change", pa.repeat(change, len(batch)))
             for change, table in moved.items()
             for batch in table.to_batches()
         ]

@@ -104,7 +104,7 @@ class Machine:
 
     def _on_gpu(self, work: Work, query: Callable[[], Any]) -> Iterator[Outcome]:
         device = self.gpu()
-        for task in work.tasks():
+        for task in reversed(work.tasks()):  # as the scheduler takes them
             yield from run_on_gpu(work, device, task, query)
 
     def _moved_to_gpu(self, work: Work, query: Callable[[], object]) -> Iterator[Outcome] | None:

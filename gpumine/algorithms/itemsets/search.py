@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, whole_tree
+from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, commonest_last, whole_tree
 from gpumine.algorithms.itemsets.cuda.levels import launch_shape
 from gpumine.algorithms.itemsets.cuda.search import CudaSearch
 from gpumine.algorithms.itemsets.groups import count, pieces
@@ -43,7 +43,7 @@ class Search:
         return Search, (self._root.problem, self._query)
 
     def tasks(self) -> list[Task]:
-        return whole_tree(self._root)
+        return commonest_last(self._root) if self._query.worth else whole_tree(self._root)
 
     def halves(self, task: Task) -> list[Task]:
         middle = (task.cursor[0] + task.stop) // 2
@@ -108,9 +108,11 @@ class Search:
             bounds = {"floor": best.floor, "tie_length": best.tie_length} if best else {}
             return self._query._replace(listing=int(listing()), **bounds)
 
-        yield Found(self._root.own_group(query()), self._query)
-        for groups in machine.run(self, query):
-            yield Found(groups, self._query)
+        return (Found(groups, self._query) for groups in self.groups(machine, query))
+
+    def groups(self, machine: Machine, query: Callable[[], Query]) -> Iterator[Groups]:
+        yield self._root.own_group(query())
+        yield from machine.run(self, query)
 
 
 def _specimen_data(size: int) -> Transactions:

@@ -150,14 +150,14 @@ class Listing:
         self._held_bytes = size if holding() else 0
         self._chunks: Callable[[], Iterable[Chunk]] = held.copy if holding() else partial(find, lambda: True)
 
-    def _unordered(self) -> Iterator[Part]:
+    def unordered(self) -> Iterator[Part]:
         return (part for chunk in self._chunks() for part in chunk.parts())
 
     def parts(self) -> Iterable[Part]:
-        return self._unordered() if self.count > SORTED_ROWS else self._sorted().parts()
+        return self.unordered() if self.count > SORTED_ROWS else self._sorted().parts()
 
     def _sorted(self) -> Sorted:
-        parts = list(self._unordered())
+        parts = list(self.unordered())
         threads = self._threads if self.count > max(_PART_ROWS, _THREADED_PART * len(parts)) else 1
         if len(parts) > 64:  # which takes long rows; the middle part shows how long
             sample = parts[len(parts) // 2]()
@@ -171,7 +171,7 @@ class Listing:
         room, made = _FINISHED_GROWTH * self._held_bytes, []
         if self.count > _PART_ROWS or _ROW_BYTES * self.count > room:
             return self
-        for part in self._unordered():
+        for part in self.unordered():
             made.append(part())
             room -= Ready(made[-1]).nbytes
             if room < 0:

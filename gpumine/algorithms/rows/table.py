@@ -12,6 +12,9 @@ class Rows(NamedTuple):
 
     miner          items                                      measure                detail
     periodic       rising items                               period-support         0
+    frequent       rising items                               support - 1            0
+    recurring      rising items                               in spells - 1          0
+    rules          the antecedent                             its support            the consequent
     transitional   rising items                               occurrences before     rows before
     cycles         offset, item, offset, item...              unused                 period
     seasonal       events, relations, phases, seasons         seasons                events

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import ExitStack
 from decimal import Decimal
 from functools import cache, partial
-from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypedDict, TypeVar, cast, overload
+from typing import Annotated, Any, NamedTuple, Self, TypedDict, TypeVar, cast
 
 from gpumine.algorithms.rows.answers import (
     MOST_ROWS,
@@ -39,8 +39,6 @@ from gpumine.runtime.machine import Machine, all_cores
 
 R = TypeVar("R", bound=Result)
 Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
-Found = TypeVar("Found", bound=Result, covariant=True)
-P = ParamSpec("P")
 Ladders = Callable[[], Mapping[str, Sequence[object]]]
 
 MAX_PATTERNS = 100_000_000
@@ -64,22 +62,6 @@ class RunKeywords(TypedDict, total=False):
     client: object  # a distributed.Client
 
 
-class Miner(Protocol[P, Found]):
-    """A miner as type checkers see it: it gives a result, or with `count=True` a number."""
-
-    __name__: str
-
-    @overload
-    def __call__(self, data: object, *, count: Literal[True], **options: object) -> int: ...  # type: ignore[overload-overlap]
-
-    @overload
-    def __call__(self, *data: P.args, **options: P.kwargs) -> Found: ...
-
-
-def countable(function: Callable[P, R | int]) -> Miner[P, R]:
-    return cast(Miner[P, R], function)
-
-
 class Unread(NamedTuple):
     """Input with its reading options, so that faults in thresholds are found before it is read."""
 
@@ -96,10 +78,11 @@ class Run:
         self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
         self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), MOST_ROWS)
         self.machine = _machine(given)
-        self._scheduler, self._plot, self._locations = given.get("scheduler"), given.get("plot"), given.get("locations")
+        self._scheduler, self._plot = given.get("scheduler"), given.get("plot")
         if self.counting and (self._plot or given.get("output", "-") != "-"):
             raise OptionError("--count gives only a number, so it can't be used with --output or --plot")
-        self.output = Output.of(given["output"], given.get("format"), kind.pami) if "output" in given else None
+        pami = kind.pami and not given.get("spells")
+        self.output = Output.of(given["output"], given.get("format"), pami) if "output" in given else None
         to_screen = given.get("output") == "-" and sys.stdout.isatty()
         self.on_terminal = to_screen and given.get("format") in (None, "parquet")
         if self.on_terminal and "format" in given:
@@ -108,11 +91,11 @@ class Run:
             check_plot(self._plot)
             if self.output and os.path.realpath(self.output.path) == os.path.realpath(os.path.expanduser(self._plot)):
                 raise OptionError(f"--output and --plot are both {self._plot}, so one would replace the other")
-        if self._locations is not None:
-            if not self._plot:
-                raise OptionError("--locations needs --plot")
-            self.check_inputs(self._locations)
-            self._locations = read_locations(self._locations)
+        if "locations" in given and not (self._plot or "max_distance" in given):
+            raise OptionError("--locations needs --max-distance, or --plot for a map")
+        for source in (given.get("locations"), given.get("neighbours")):
+            self.check_inputs(None if isinstance(source, Mapping) else source)
+        self.places = read_locations(given["locations"]) if "locations" in given else None
         self._bar, self._cleanup = ProgressBar(), ExitStack()
         self.summary = Summary(self.quiet)
         self.say = self.summary.say
@@ -146,7 +129,9 @@ class Run:
     ) -> None:
         """Say how to try other settings for advice. `keywords` are those of this call."""
         own = {name: value for name, value in keywords.items() if name not in RunKeywords.__annotations__}
-        own |= {"threads": self.machine.threads} | ({"locations": None} if "locations" in own else {})
+        own |= {"threads": self.machine.threads} | (
+            {"locations": self.places if own.get("max_distance") else None} if "locations" in own else {}
+        )
         self._retry = lambda: Retry(miner, data, own, ladders())
 
     def tried(self, most_rows: int) -> str:
@@ -185,11 +170,11 @@ class Run:
             raise InputError("intervals can be mined only by seasonal")
         return loaded
 
-    def found(self, rows: int, advice: Callable[[], str]) -> None:
+    def found(self, rows: int, advice: Callable[[], str], noun: str = "") -> None:
         self._bar.close()
         self.machine.forecast = None
         self.say("device", self.machine.used or "cpu")
-        self.say("found", f"{counted(rows, self._kind.noun)} in {self.summary.lap()}")
+        self.say("found", f"{counted(rows, noun or self._kind.noun)} in {self.summary.lap()}")
         if not rows:
             self.say("advice", advice)
 
@@ -222,7 +207,7 @@ class Run:
             return self.total(len(result), advice)
         if len(result) > self.limit:
             raise TooMany
-        self.found(len(result), advice)
+        self.found(len(result), advice, result.noun)
         self.draw(result)
         if self.on_terminal:
             print_table(*result.shown())
@@ -234,7 +219,7 @@ class Run:
 
     def draw(self, result: Result) -> None:
         if self._plot:
-            save_plot(result.plot(**{} if self._locations is None else {"locations": self._locations}), self._plot)
+            save_plot(result.plot(**{} if self.places is None else {"locations": self.places}), self._plot)
             self.say("drew", f"{self._plot} in {self.summary.lap()}")
 
     def _write(self, result: Result, output: Output) -> None:

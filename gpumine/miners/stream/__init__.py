@@ -5,15 +5,19 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple, cast, overload
 
-from gpumine.algorithms.rows.answers import Answer, Finished, Listing, answer_of
+import pyarrow as pa
+
+from gpumine.algorithms.itemsets.query import Problem
+from gpumine.algorithms.rows.answers import Answer, Finished, Listing
 from gpumine.algorithms.rows.table import empty_rows
 from gpumine.data.names import case_note
 from gpumine.data.thresholds import Threshold
 from gpumine.errors import OptionError
 from gpumine.keywords import Option
 from gpumine.messages import counted
-from gpumine.miners.common.periodicity import PeriodicKeywords, PeriodicSearch, Thresholds
+from gpumine.miners.common.periodicity import Periodicity, PeriodicKeywords
 from gpumine.miners.common.run import Run
+from gpumine.miners.common.selection import Posed
 from gpumine.miners.stream.bursts import Bursts
 from gpumine.miners.stream.windows import Slider, WindowRows
 from gpumine.readers.locations import read_locations
@@ -22,8 +26,11 @@ from gpumine.readers.sources.opening import sources_in
 from gpumine.readers.streaming.feed import Feed
 from gpumine.readers.whole import options_for
 from gpumine.results.display.terminal import print_table
-from gpumine.results.windows import Changes, Window
+from gpumine.results.itemsets import Mined
+from gpumine.results.windows import TIMES, Changes, Window
 from gpumine.runtime.machine import Machine
+
+_EXACT_FLOATS = 2**45  # with room to grow
 
 
 @overload
@@ -56,7 +63,7 @@ def stream(  # type: ignore[misc]
     if options.get("scheduler") or options.get("client"):
         raise OptionError("stream mines each window on this machine, so it takes no --scheduler")
     run, slider = Run(Changes if changes else Window, options, PeriodicKeywords), Slider(window, batch, mine_every)
-    given = Thresholds(cast(PeriodicKeywords, options))
+    given = Periodicity(cast(PeriodicKeywords, options), run.places)
     run.check_inputs(data)
     run.machine.forecast = None
     return _Stream(run, given, changes).answers(slider, Feed(data, reading, slider))
@@ -64,14 +71,14 @@ def stream(  # type: ignore[misc]
 
 class _Mined(NamedTuple):
     window: WindowRows
-    search: PeriodicSearch | None
+    search: Posed | None
     answer: Answer | int
 
 
 class _Stream:
-    def __init__(self, run: Run, given: Thresholds, changes: bool) -> None:
+    def __init__(self, run: Run, given: Periodicity, changes: bool) -> None:
         self._run, self._given, self._changes = run, given, changes
-        self._search: PeriodicSearch | None = None
+        self._search: Posed | None = None
         self._last: Any = None
         self._counting = run.counting and not changes
 
@@ -97,22 +104,28 @@ class _Stream:
                         shown, rest = found.shown()
                         print_table(shown, rest, "\n" + _heading(window, number))
                 elif run.output:  # opened late, so that bad input leaves an old file as it was
-                    append = append or files.enter_context(run.output.appending(found.schema, run.machine.threads))
+                    append = append or files.enter_context(
+                        run.output.appending(_roomy(found.schema, window), run.machine.threads)
+                    )
                     append(found.parts())
                 yield size if run.counting else found
             run.say("read", f"{counted(window.last_row, 'transaction')} in {counted(number, 'window')}")
-            run.say("using", f"{slider}; in the last window, {self._search}" if self._search else str(slider))
-            run.found(rows, self._search.advice if self._search else lambda: "no window holds all of --containing")
+            run.say("using", f"{slider}; in the last window, {self._search.using}" if self._search else str(slider))
+            run.found(rows, self._advice)
             run.draw(self._last)
             run.summary.flush()
 
+    def _advice(self) -> str:
+        return (
+            self._given.advice(self._search, self._run.tried) if self._search else "no window holds all of --containing"
+        )
+
     def _mine(self, window: WindowRows, machine: Machine) -> _Mined:
         database = window.transactions
-        if not (len(database) and database.has(self._given.containing)):
+        if not (len(database) and database.has(self._given.selection.containing)):
             return _Mined(window, None, 0 if self._counting else Finished(empty_rows(0, 0)))
-        search = PeriodicSearch(self._given, database)
-        find = search.finder(machine, self._run.limit)
-        answer = answer_of(find, self._counting, self._given.top, None, machine.threads, self._run.limit)
+        search = self._given.posed(database, len(database))
+        answer = search.answer(machine, self._counting, self._run.limit)
         return _Mined(window, search, answer.finished() if isinstance(answer, Listing) else answer)
 
     def _named(self, mined: _Mined, number: int) -> Any:
@@ -121,13 +134,27 @@ class _Stream:
         if isinstance(answer, int):
             return answer
         place = (number, window.first_row, window.last_row)
-        found = Window(
-            window.transactions, answer, run.machine.threads, search.period if search else 0, read_locations, place
+        database = window.transactions
+        context = (
+            search.mined if search else Mined(database, Problem(database.transactions, 0), 1, False, read_locations)
         )
+        found = Window(context, answer, run.machine.threads, place)
         self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
         self._last.ran_on = run.machine.used
-        self._last.describe = lambda: f"{_heading(window, number)}: {search or 'nothing to mine'}"
+        self._last.describe = lambda: f"{_heading(window, number)}: {search.using if search else 'nothing to mine'}"
         return self._last
+
+
+def _roomy(schema: pa.Schema, first: WindowRows) -> pa.Schema:
+    """Give the times a type that a later window's will fit too, though its timestamps may be finer."""
+    small = bool((abs(first.transactions.stamps.ticks) < _EXACT_FLOATS).all())
+    for name in TIMES:
+        kind = schema.field(name).type
+        wider = pa.timestamp("ns" if kind.unit == "ns" else "us", kind.tz) if pa.types.is_timestamp(kind) else kind
+        schema = schema.set(
+            schema.get_field_index(name), pa.field(name, pa.float64() if kind == pa.int64() and small else wider)
+        )
+    return schema
 
 
 def _heading(window: WindowRows, number: int) -> str:

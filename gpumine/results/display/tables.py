@@ -1,6 +1,7 @@
 """A few rows as text or HTML, for a prompt or a notebook."""
 
 import html
+from datetime import datetime
 from typing import Any
 
 Row = dict[str, Any]  # of a result, by column; Arrow gives the values no static type
@@ -12,6 +13,17 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:.4g}"
     return "" if cell is None else str(cell)
+
+
+def time_span(start: object, end: object) -> str:
+    """Spell two times briefly, as in "2012-03-01 07:00 to 09:30"."""
+    if not (isinstance(start, datetime) and isinstance(end, datetime)):
+        return f"{start} to {end}"
+    precision = "auto" if any(time.second or time.microsecond for time in (start, end)) else "minutes"
+    first, last = (time.replace(tzinfo=None).isoformat(" ", precision) for time in (start, end))
+    if start.time() == end.time() == datetime.min.time():
+        return f"{start.date()} to {end.date()}"
+    return f"{first} to {last.partition(' ')[2] if start.date() == end.date() else last}"
 
 
 def _cells(rows: list[Row]) -> list[list[str]]:

@@ -58,6 +58,15 @@ def panels(figure: Figure, count: int, columns: int, **shared: Any) -> list[Axes
     return [tidy(axes) for axes in grid[:count]]
 
 
+def side_labels(axes: Axes, texts: list[str], heading: str) -> None:
+    """Write a text to the right of each row."""
+    side = axes.secondary_yaxis("right")
+    side.set_yticks(range(len(texts)), texts)
+    side.tick_params(length=0, labelsize=8.5)
+    side.spines["right"].set_visible(False)
+    side.set_ylabel(heading, fontsize=9)
+
+
 def legend(figure: Figure, keys: Sequence[Artist], names: list[str]) -> None:
     figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
 

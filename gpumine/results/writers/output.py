@@ -41,9 +41,7 @@ class Output:
         if format not in FORMATS:
             raise OptionError(f"--format {format}: expected one of {', '.join(FORMATS)}")
         if format == "pami" and not pami:
-            raise OptionError(
-                "--format pami holds only periodic patterns, and no changes; choose csv, jsonl or parquet"
-            )
+            raise OptionError("--format pami holds only itemsets with their measures; choose csv, jsonl or parquet")
         if format == "parquet" and name.endswith(".gz"):
             raise OptionError(f"{path}: Parquet is compressed already, so leave out .gz")
         return cls(os.path.expanduser(path), format, name.endswith(".gz"))
@@ -83,7 +81,8 @@ class Output:
 
                 # With Arrow's schema stored, readers fail on lists of dictionaries in several row groups.
                 writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema, store_schema=False))
-                prepare, put = (lambda batch: batch), writer.write_batch
+                prepare = lambda batch: batch if batch.schema == schema else batch.cast(schema, safe=False)  # noqa: E731
+                put = writer.write_batch
             else:
                 renderer, put = Renderer(self.format, file.isatty()), file.write
                 put(self._packed(renderer.header(schema)))

@@ -49,7 +49,7 @@ class Renderer:
     def lines(self, batch: pa.RecordBatch) -> pa.Buffer:
         parts: list[Any] = []
         if self._format == "pami":
-            parts = [self._list(batch["items"], _pami, "\t"), ":", batch["period_support"].cast(pa.string()), "\n"]
+            parts = [self._list(batch["items"], _pami, "\t"), *_pami_measures(batch), "\n"]
         elif self._format == "baskets":
             parts = [batch["time"].cast(pa.string()), "\t", self._list(batch["items"], _pami, "\t"), "\n"]
         elif self._format == "jsonl":
@@ -102,6 +102,13 @@ class Renderer:
         if pa.types.is_dictionary(values.type):
             return join_lists(column, *self._dictionary(values, spell), separator)
         return join_lists(column, _concatenate(self._value(values, spell), "null"), np.arange(len(values)), separator)
+
+
+def _pami_measures(batch: pa.RecordBatch) -> list[object]:
+    """PAMI follows a pattern with its period-support alone, or else its support and other measures."""
+    columns = [batch["period_support"]] if "period_support" in batch.schema.names else batch.columns[1:]
+    numbers = (pc.list_value_length(column) if pa.types.is_list(column.type) else column for column in columns)
+    return [part for column in numbers for part in (":", column.cast(pa.string()))]
 
 
 def _concatenate(parts: list[object], null: str) -> pa.Array:

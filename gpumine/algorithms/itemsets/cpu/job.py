@@ -37,6 +37,16 @@ def whole_tree(root: Root) -> list[Task]:
     return [Task((0,), 0, len(root.entries))] if len(root.entries) else []
 
 
+def commonest_last(root: Root) -> list[Task]:
+    """Cut the tree into ever smaller stretches of ever commoner items.
+
+    The last task is taken first, and it is quickly done and rich in strong itemsets, which then bound the others.
+    """
+    children = len(root.entries)
+    cuts = sorted({0, children, *(children - (children >> shift) for shift in range(1, children.bit_length() - 2))})
+    return [Task((start,), 0, stop, start / children) for start, stop in itertools.pairwise(cuts)]
+
+
 class CpuJob:
     def __init__(self, root: Root) -> None:
         self._root = root

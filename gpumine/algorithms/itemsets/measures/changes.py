@@ -11,13 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumine.algorithms.rows.table import Rows
+from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail
 from gpumine.algorithms.transactions import Transactions
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import require
 from gpumine.native.simd import popcount, trailing_zeros
-
-BLOCKS = 32
-FALSE_ALARM = 0.05
 
 _FIRST_LOOKS = 24
 _STRETCH = 16  # words that are bounded together before each is
@@ -65,17 +63,6 @@ class Scatter(NamedTuple):
 def trials(items: int, length: int) -> float:
     """Give Bonferroni's factor. Itemsets of each length get half of the false alarms that the last length had."""
     return float(min(BLOCKS * 2**length * math.comb(max(items, length), length), 1e300))
-
-
-def least_statistic(items: int, length: int) -> float:
-    """Give the G below which an itemset can't stand out, however steady it is."""
-    low, high = 0.0, 1e30
-    while high - low > 1e-3 * high:
-        middle = math.sqrt(low * high) if low else min(1.0, high / 2)
-        low, high = (
-            (middle, high) if f_tail(middle, BLOCKS - 2) * trials(items, length) > FALSE_ALARM else (low, middle)
-        )
-    return low
 
 
 def evidence_of(
@@ -273,20 +260,3 @@ def _scatter(sides: Sides, start: int, stop: int, share: float) -> Scatter:
     correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
     pearson = squares / max(blocks - 1, 1)
     return Scatter(pearson, pearson * (1 + correlation) / (1 - correlation), blocks - 1, lowest, highest)
-
-
-def f_tail(statistic: float, freedom: int) -> float:
-    """Give the upper tail of F(1, freedom), by the incomplete beta function's series; 1 where that isn't small."""
-    if statistic < 4 or freedom < 1:
-        return 1.0
-    a, x = freedom / 2, freedom / (freedom + statistic)
-    log_beta = math.lgamma(a) + math.lgamma(0.5) - math.lgamma(a + 0.5)
-    total, term, n = 0.0, 1.0, 0
-    while term > 1e-12:
-        total += term
-        term *= x * (a + 0.5 + n) / (a + 1 + n)
-        n += 1
-    return total * math.exp(a * math.log(x) + 0.5 * math.log1p(-x) - log_beta) / a
-
-
-compiled_f_tail = helper(f_tail)

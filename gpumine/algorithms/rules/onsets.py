@@ -1,0 +1,23 @@
+"""Rules about what comes next, posed as rules about the same transaction."""
+
+import numpy as np
+
+from gpumine.algorithms.itemsets.items import rows_with
+from gpumine.algorithms.transactions import Transactions
+
+
+def onset_rows(data: Transactions, item: int, within: int, least_wait: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows that lack an item and lie `least_wait` before the end, and mark those that it follows `within`."""
+    holding, counted = rows_with(data, (item,)), data.times[-1] - data.times >= least_wait
+    counted[holding] = False
+    rows, occurrences = np.flatnonzero(counted), data.times[holding]
+    times = data.times[rows]
+    following = np.searchsorted(occurrences, times, "right")
+    return rows, (following < len(holding)) & (occurrences.take(following, mode="clip") - times <= within)
+
+
+def with_outcome(data: Transactions, item: int, rows: np.ndarray, followed: np.ndarray) -> Transactions:
+    """Take some rows, and add the item to those that are `followed` by it."""
+    times, offsets, items, n_items = data.take(rows)
+    items = np.insert(items, offsets[1:][followed], item)
+    return Transactions(times, offsets + np.append(0, np.cumsum(followed)), items, n_items)
