@@ -7,6 +7,7 @@ from gpumine.errors import DeviceError, GpumineError, InputError, LimitError, Op
 
 if TYPE_CHECKING:
     from gpumine.data.database import Database
+    from gpumine.data.groups import Groups
     from gpumine.experiments.generate import generate
     from gpumine.experiments.sweep import sweep
     from gpumine.miners.cycles import cycles
@@ -29,6 +30,7 @@ __all__ = [
     "Database",
     "DeviceError",
     "GpumineError",
+    "Groups",
     "InputError",
     "LimitError",
     "OptionError",
@@ -52,6 +54,7 @@ __all__ = [
 # Numba and Arrow take most of a second to import, so each name is loaded when it is first used.
 _HOMES = {
     "Database": "data.database",
+    "Groups": "data.groups",
     "Result": "results.result",
     "generate": "experiments.generate",
     "read": "readers.whole",

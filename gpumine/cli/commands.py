@@ -24,10 +24,11 @@ EXAMPLES = MINERS | {
     "sweep": "periodic sample:air --above 75 --set period=1h --vary min-ps=1%,2%,5% --vary threads=1,2",
 }
 _FILES = "FILES are read as one; - is stdin, and sample:NAME is a bundled example."
+_ABOUT_FILES = {"generate": [], "sweep": ["Each of FILES is a data set; a quoted glob pattern is read as one."]}
 _SETTINGS = {
     "vary": Option(
         "NAME=A,B",
-        "A miner's option, or fraction, threads or device, and its values. May be repeated.",
+        "A miner's or a reading option, or fraction, threads or device, and its values. May be repeated.",
         repeatable=True,
     ),
     "set": Option("NAME=V", "A miner's option that stays fixed. May be repeated.", repeatable=True),
@@ -71,7 +72,7 @@ def _command(name: str) -> click.Command:
             _ACTIONS.get(name, _mine)(function, given, reading, keywords)
 
     about = inspect.cleandoc(function.__doc__).partition("\n")[0].replace("`", "")
-    paragraphs = [about, *([] if name == "generate" else [_FILES]), f"\b\nExample:\n  gpumine {name} {EXAMPLES[name]}"]
+    paragraphs = [about, *(_ABOUT_FILES.get(name, [_FILES])), f"\b\nExample:\n  gpumine {name} {EXAMPLES[name]}"]
     return HeadedCommand(
         name, callback=run, params=[*arguments, *options.values()], help="\n\n".join(paragraphs), short_help=about
     )

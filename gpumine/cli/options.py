@@ -8,7 +8,7 @@ import click
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import HEADINGS, Option
 
-_COLUMN_LISTS = ("columns", "exclude")
+_COLUMN_LISTS = ("columns", "exclude", "by", "value", "calendar")
 
 
 class Keyword(click.Option):

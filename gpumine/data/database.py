@@ -124,6 +124,19 @@ def cells_in(database: Database) -> ItemLists:
     return ItemLists(database.offsets, database.codes, database.names)
 
 
+def with_items(database: Database, cells: ItemLists, transactions: np.ndarray) -> Database:
+    """Add each row of `cells` to one of the transactions. The new items belong to no series."""
+    old, numbers = cells_in(database), np.concatenate([np.arange(len(database)), transactions])
+    order = np.arange(len(old.names)) if database.places is None else np.argsort(database.places)
+    old = ItemLists(old.offsets, np.argsort(order)[old.codes], old.names.take(order))
+    new = assemble(Stamps(numbers), stacked([old, cells]), numbers, database.places is not None)
+    missing = database.missing
+    if missing:
+        codes = np.asarray(pc.index_in(new.names, database.names).fill_null(-1))
+        missing = replace(missing, series_of=np.append(missing.series_of, -1)[codes])
+    return replace(database, offsets=new.offsets, codes=new.codes, names=new.names, places=new.places, missing=missing)
+
+
 def concatenated(parts: Sequence[Database]) -> Database:
     """Put two or more databases end to end, without the names that none uses. It is quickest if the first is most."""
     old, *rest = parts

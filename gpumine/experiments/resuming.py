@@ -7,7 +7,7 @@ import json
 import os
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow.parquet
 
@@ -21,14 +21,19 @@ from gpumine.results.writers.output import Output
 _UNNAMED_METHOD = "tp-mine"  # of a stored run of `transitional` that names none
 
 
-def identify(data: object, reading: dict[str, Any], outputs: list[Any]) -> tuple[object, str, str]:
-    """Give the data in a form that each run can read, a label for it, and a digest of its content."""
+class DataSet(NamedTuple):
+    data: object  # in a form that each run can read
+    label: str
+    digest: str  # of its content
+
+
+def identify(data: object, reading: dict[str, Any], outputs: list[Any]) -> DataSet:
     sources: list[Any] = sources_in(data) or [None]
     digest = hashlib.sha256()
     if not all(isinstance(source, str | os.PathLike) and source != "-" for source in sources):
         loaded = gpumine.read(data, **reading)
         digest.update(pickle.dumps([value for name, value in vars(loaded).items() if name != "items"]))
-        return loaded, "in memory", digest.hexdigest()
+        return DataSet(loaded, "in memory", digest.hexdigest())
     for output in outputs:
         check_apart(output, sources)
     for source in (file for each in sources for file in _files_in(each)):
@@ -38,7 +43,7 @@ def identify(data: object, reading: dict[str, Any], outputs: list[Any]) -> tuple
             while block := file.read(1 << 22):
                 digest.update(block)
     label = Path(sources[0]).name + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
-    return sources, label, digest.hexdigest() + repr(sorted((k, str(v)) for k, v in reading.items()))
+    return DataSet(sources, label, digest.hexdigest() + repr(sorted((k, str(v)) for k, v in reading.items())))
 
 
 def _files_in(source: str) -> list[str]:

@@ -18,6 +18,7 @@ from gpumine.keywords import FINDING, Option, check_keywords, lacking_from, opti
 from gpumine.messages import counted, printable
 from gpumine.miners import MINERS
 from gpumine.readers.options import READING, ReadOptions
+from gpumine.readers.sources.opening import sources_in
 from gpumine.results.display.terminal import print_table
 from gpumine.results.plots import check_plot, save_plot
 from gpumine.results.sweep import Sweep
@@ -44,8 +45,9 @@ def sweep(
 ) -> Sweep:
     """Run a miner once for each combination of the values in `vary`, each time in a new process.
 
-    `vary` and `fixed` take the miner's keywords, and `fraction` for the earliest part of the data.
-    `read` has the options of `gpumine.read`. `output` is saved after every run, and runs that it
+    `vary` and `fixed` take the miner's keywords, those of `gpumine.read`, and `fraction` for the earliest
+    part of the data. Each of a list of files is a data set; a list within it, or a glob pattern, is read as one.
+    `read` has further options of `gpumine.read`. `output` is saved after every run, and runs that it
     already holds aren't repeated.
     """
     name, grid = (
@@ -60,37 +62,43 @@ def sweep(
     target = None if output is None else Output.of(output, format, pami=False)
     if plot:
         check_plot(plot)
-    data, label, identity = identify(data, reading, [output, plot])
+    sets = [identify(each, reading, [output, plot]) for each in _data_sets(data)]
+    if len({each.label for each in sets}) < len(sets):
+        sets = [each._replace(label=f"{number}: {each.label}") for number, each in enumerate(sets, 1)]
+    if READING.keys() & (grid | fixed).keys() and not all(isinstance(each.data, list) for each in sets):
+        raise OptionError("a reading option in --vary or --set needs files, which each run can read afresh")
+    varied = [*grid, *["data"] * (len(sets) > 1)]
     cells = [fixed | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    planned = list(itertools.product(range(1, thresholds.whole(repeats, "repeats") + 1), cells))
+    planned = list(itertools.product(range(1, thresholds.whole(repeats, "repeats") + 1), sets, cells))
     saved = target if output != "-" else None
     piped = target if output == "-" and (format or not sys.stdout.isatty()) else None
     known, runs, append = saved_runs(saved) if saved else {}, [], None
     with ExitStack() as files:
-        for number, (repeat, settings) in enumerate(planned, 1):
+        for number, (repeat, (data, label, identity), settings) in enumerate(planned, 1):
             texts = {key: str(settings[key]) for key in grid | fixed}
             key, outcome = run_key(name, identity, texts, repeat), "already done"
             if known.get(key, {}).get("status", "error") == "error":
-                options = {option: value for option, value in settings.items() if option != "fraction"}
+                options = {key: value for key, value in settings.items() if key != "fraction" and key not in READING}
+                own_reading = reading | {key: value for key, value in settings.items() if key in READING}
                 fraction = _fraction(settings.get("fraction", 1))
                 measures = launch(
-                    Trial(name, data, reading if isinstance(data, list) else {}, options, fraction, limit)
+                    Trial(name, data, own_reading if isinstance(data, list) else {}, options, fraction, limit)
                 )
                 known[key] = {"miner": name, "data": label, **texts, "repeat": repeat, **measures, "run": key}
                 outcome = _outcome(measures)
                 if saved:
-                    Sweep(list(known.values()), list(grid)).write(saved)
+                    Sweep(list(known.values()), varied).write(saved)
             runs.append(known[key])
             if piped:
-                row = Sweep(runs[-1:], list(grid))
+                row = Sweep(runs[-1:], varied)
                 append = append or files.enter_context(piped.appending(row.schema, 1))
                 append(row.parts())
             if not quiet:
-                varied = " ".join(f"{each}={texts[each]}" for each in grid)
-                print(printable(f"{number}/{len(planned)} {varied}: {outcome}"), file=sys.stderr, flush=True)
+                place = " ".join(f"{each}={texts.get(each, label)}" for each in varied)
+                print(printable(f"{number}/{len(planned)} {place}: {outcome}"), file=sys.stderr, flush=True)
     if all(run["status"] == "error" for run in runs):
         raise OptionError(f"every run failed: {runs[0]['message']}")
-    result = Sweep(runs, list(grid))
+    result = Sweep(runs, varied)
     if output == "-" and not piped:
         print_table(*result.shown(len(result)))
     if plot:
@@ -98,12 +106,17 @@ def sweep(
     return result
 
 
+def _data_sets(data: object) -> list[object]:
+    several_sets = isinstance(data, list) and data and all(sources_in(each) for each in data)
+    return list(data) if several_sets and isinstance(data, list) else [data]
+
+
 def _check_settings(name: str, grid: dict[str, list[object]], fixed: dict[str, object]) -> None:
     if name not in MINERS:
         raise OptionError(f"there is no miner {name!r}; the miners are {', '.join(MINERS)}")
     miner = getattr(gpumine, name)
     own = [name for name, option in options_of(miner).items() if option.heading == FINDING]
-    check_keywords(grid | fixed, [*own, *_COMMON], READING)
+    check_keywords(grid | fixed, [*own, *_COMMON, *READING])
     if lacking := lacking_from(grid | fixed, miner):
         raise OptionError(f"{name} needs {' and '.join(lacking)}; give each with --set or --vary")
     if empty := [key for key, values in grid.items() if not values]:

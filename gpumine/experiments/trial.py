@@ -20,6 +20,7 @@ from numba.core import event
 
 import gpumine
 from gpumine.data.database import Database
+from gpumine.data.groups import Groups
 from gpumine.experiments.host import peak_bytes, processor, versions
 from gpumine.runtime import probe
 
@@ -72,6 +73,10 @@ class _Stopwatch(event.Listener):
 def leading(data: Any, fraction: Fraction) -> Any:
     """Give the earliest part of some data."""
     rows = math.ceil(len(data) * fraction)
+    if isinstance(data, Groups):
+        if fraction < 1:
+            raise gpumine.OptionError("fraction can't be used with --by; vary --before instead")
+        return data
     if isinstance(data, Database):
         return data.part(0, rows)
     kept = np.argsort(data.starts.ticks, kind="stable")[:rows]
@@ -107,7 +112,7 @@ def main() -> None:
     threading.Thread(target=enforce, args=(started + trial.timeout, os.getppid()), daemon=True).start()
     try:
         data = leading(gpumine.read(trial.data, **trial.reading), trial.fraction)
-        measures.update(rows=len(data), read_seconds=watch.now() - started)
+        measures.update(rows=len(data.whole if isinstance(data, Groups) else data), read_seconds=watch.now() - started)
         started = watch.now()
         found = miner(data, **trial.options)
         patterns = 0

@@ -31,7 +31,7 @@ from gpumine.results.cycles import Cycles
 from gpumine.runtime.machine import Machine
 
 
-@miner
+@miner(Cycles)
 def cycles(
     data: object,
     *,

@@ -16,12 +16,12 @@ from gpumine.data.thresholds import Amount, Threshold
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import Option
 from gpumine.miners.common.advice import READABLE_ROWS, falling
-from gpumine.miners.common.entry import miner
+from gpumine.miners.common.entry import countable
 from gpumine.miners.common.lengths import timed_measure
 from gpumine.miners.common.periodicity import PERIOD
-from gpumine.miners.common.questions import ItemsetKeywords, Tried, ask
+from gpumine.miners.common.questions import ItemsetKeywords, ask
 from gpumine.miners.common.run import Run
-from gpumine.miners.common.selection import Posed, Selection
+from gpumine.miners.common.selection import Posed, Selection, Tried
 from gpumine.results.itemsets import FrequentPatterns, Mined
 
 _COLUMNS = {"max_gap": "max_gap", "max_lability": "lability", "min_ratio": "periodic_ratio"}
@@ -39,7 +39,7 @@ class FrequentKeywords(ItemsetKeywords, total=False):
     ]
 
 
-@miner
+@countable
 def frequent(data: object, **options: Unpack[FrequentKeywords]) -> FrequentPatterns | int:
     """Find the itemsets in at least `min_support` transactions, and if asked only the regular ones.
 
@@ -74,6 +74,7 @@ class _Frequency:
         self._limit = parse(given.get(self._kind), self._kind) if self._kind else None
         if self._kind == "min_ratio" and self._limit and self._limit.value.denominator >= 2**62:
             raise self._limit.refuse("give at most 16 decimals")
+        self.poolable, self.has_shares = self._kind is None, self._support.unit == "%"
 
     def posed(self, database: Database, size: int) -> Posed:
         support = min(self._support.of(size), UNLIMITED)

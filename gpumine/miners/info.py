@@ -1,5 +1,6 @@
 """What was read, and thresholds worth trying on it."""
 
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,9 @@ from gpumine.data.database import Database
 from gpumine.errors import DeviceError
 from gpumine.keywords import as_options
 from gpumine.messages import counted, printable
+from gpumine.miners.common.advice import Retry, falling
+from gpumine.miners.frequent import frequent
+from gpumine.miners.recurring import recurring
 from gpumine.readers.whole import read
 from gpumine.runtime.machine import Machine, all_cores
 from gpumine.runtime.probe import find_device
@@ -64,7 +68,22 @@ def info(data: Any = None) -> Info:
     ]
     suggested, outcome = _suggest(database, commonest[supports[commonest] > 1])
     options = as_options(suggested)
-    return Info([*facts, ("try", f"{options} ({outcome})" if options else outcome)], suggested)
+    facts.append(("try", f"{options} ({outcome})" if options else outcome))
+    return Info(facts + (_for_other_miners(database, str(suggested["period"])) if suggested else []), suggested)
+
+
+def _for_other_miners(database: Database, period: str) -> list[tuple[str, str]]:
+    """Suggest thresholds that have been seen to give a readable answer."""
+    supports = falling(int(item_counts.supports(database.transactions).max()), 2)
+    trials: dict[str, tuple[Callable[..., Sized | int], dict[str, str], str]] = {
+        "frequent": (frequent, {}, "min_support"),
+        "recurring": (recurring, {"period": period}, "min_occurrences"),
+    }
+    lines = []
+    for name, (miner, fixed, keyword) in trials.items():
+        for found in Retry(miner, database, fixed, {keyword: supports}).suggestions(READABLE):
+            lines.append((name, f"{as_options(fixed)} {found}".strip()))
+    return lines
 
 
 def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], str]:

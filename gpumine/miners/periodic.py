@@ -2,7 +2,7 @@
 
 from typing import Unpack, cast
 
-from gpumine.miners.common.entry import miner
+from gpumine.miners.common.entry import countable
 from gpumine.miners.common.periodicity import Periodicity, PeriodicKeywords
 from gpumine.miners.common.questions import SpellKeywords, ask
 from gpumine.miners.common.run import Run
@@ -13,7 +13,7 @@ class _Keywords(PeriodicKeywords, SpellKeywords, total=False):
     pass
 
 
-@miner
+@countable
 def periodic(data: object, **options: Unpack[_Keywords]) -> PeriodicPatterns | int:
     """Find the itemsets that recur within `period` at least `min_ps` times.
 

@@ -10,20 +10,31 @@ from gpumine.algorithms.periods.periodogram import Periodogram
 from gpumine.algorithms.periods.scores import score_periods
 from gpumine.data import thresholds
 from gpumine.data.database import Database
+from gpumine.data.groups import Groups
 from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.keywords import Option
 from gpumine.miners.common.entry import miner
 from gpumine.miners.common.run import Run, RunKeywords, Unread
 from gpumine.miners.common.sequence import Sequence, Timeline, period_range, read_sequence
 from gpumine.readers.sources.symbols import spells_symbols
-from gpumine.readers.values import Series, Values, array_values, may_be_values, values_in
+from gpumine.readers.values import Series, ValueGroups, Values, array_values, may_be_values, values_in
 from gpumine.results.periods import Periods
 from gpumine.runtime.machine import Machine
 
 _FEW_REPEATS = 10
 
 
-@miner
+def _read_groups(run: Run, data: object) -> Groups | ValueGroups:
+    source, reading = data if isinstance(data, Unread) else (data, {})
+    if not may_be_values(source, reading):
+        return run.groups(data)
+    run.check_inputs(source)
+    with values_in(source, reading) as loaded:
+        assert isinstance(loaded, Groups | ValueGroups)
+        return run.loaded(loaded)
+
+
+@miner(Periods, _read_groups)
 def periods(
     data: object,
     *,
@@ -72,13 +83,14 @@ def rank_periods(timeline: Timeline, spectrum: Periodogram, wanted: range, threa
 
 def _periodogram(run: Run, data: object, size: Amount | None) -> tuple[Timeline, Periodogram]:
     source, reading = data if isinstance(data, Unread) else (data, {})
-    if values := array_values(source):
+    if values := source if isinstance(source, Values) else array_values(source):
         return _of_loaded(run, run.loaded(values), size)
     symbols = type(data) in (str, list, tuple) and spells_symbols(data)
     if symbols or not may_be_values(source, reading):
         return _of_loaded(run, read_sequence(run, data), size)
     run.check_inputs(source)
     with values_in(source, reading) as loaded:
+        assert isinstance(loaded, Values | Database)
         return _of_loaded(run, run.loaded(loaded), size)
 
 

@@ -15,12 +15,12 @@ from gpumine.data.thresholds import Threshold
 from gpumine.errors import OptionError
 from gpumine.keywords import Option
 from gpumine.miners.common.advice import READABLE_ROWS, falling
-from gpumine.miners.common.entry import miner
+from gpumine.miners.common.entry import countable
 from gpumine.miners.common.lengths import timed_measure
 from gpumine.miners.common.periodicity import PERIOD
-from gpumine.miners.common.questions import SpellKeywords, Tried, ask
+from gpumine.miners.common.questions import SpellKeywords, ask
 from gpumine.miners.common.run import Run
-from gpumine.miners.common.selection import Posed, Selection
+from gpumine.miners.common.selection import Posed, Selection, Tried
 from gpumine.results.itemsets import Mined, RecurringPatterns
 
 
@@ -32,7 +32,7 @@ class RecurringKeywords(SpellKeywords, total=False):
     max_spill: Annotated[Threshold | None, Option("GAP", "Let a spell go on until its late gaps add up to more.")]
 
 
-@miner
+@countable
 def recurring(data: object, **options: Unpack[RecurringKeywords]) -> RecurringPatterns | int:
     """Find the itemsets that hold in `min_spells` spells, and say when.
 
@@ -59,6 +59,8 @@ class _Recurrence:
             raise OptionError("--min-occurrences or --min-duration is needed, to say what a spell is")
         self._occurrences = thresholds.count(2 if occurrences is None else occurrences, "min_occurrences")
         self._spells = thresholds.length(given.get("min_spells"), "min_spells", 1)
+        self.poolable = self._spill is None and "%" not in (self._period.unit, self._duration and self._duration.unit)
+        self.has_shares = self._occurrences.unit == "%"
         if self._spells > 1 and self.selection.maximal:
             raise OptionError(
                 "--maximal can't be used with --min-spells above 1, since a pattern's parts may have fewer"

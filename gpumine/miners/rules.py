@@ -27,7 +27,7 @@ from gpumine.results.rules import BaseRates, Rules
 from gpumine.runtime.machine import Machine
 
 
-@miner
+@miner(Rules)
 def rules(
     data: object,
     *,

@@ -31,7 +31,7 @@ from gpumine.results.seasonal import SeasonalPatterns, phases_of
 _ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
 
 
-@miner
+@miner(SeasonalPatterns)
 def seasonal(
     data: object,
     *,

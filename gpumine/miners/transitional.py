@@ -35,7 +35,7 @@ _SCREENED_LENGTHS = 4
 _LADDERS: dict[str, list[object]] = {"min_support": [f"{p}%" for p in falling(100, 1)], "max_length": [1, 2, 3, 4]}
 
 
-@miner
+@miner(Milestones)
 def transitional(
     data: object,
     *,

@@ -24,11 +24,19 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 
 
 MOST_BINS, MOST_GRID = 1000, 1_000_000
+CALENDAR_PARTS = ("hour", "weekday", "month")
 
 
 class Limit(NamedTuple):
     number: float
     percentile: bool
+
+
+class Condition(NamedTuple):
+    text: str
+    subject: str
+    sign: str
+    limit: Limit
 
 
 Cutoffs = Limit | list[Limit] | dict[str, Limit]
@@ -44,12 +52,22 @@ class ReadOptions:
             "COL", "The time column; A,B joins several; row numbers the rows; first is a basket's first field.", LAYOUT
         ),
     ] = None
-    item: Annotated[str | None, Option("COL", "Events: each row has one item, in this column.", LAYOUT)] = None
+    start: Annotated[object, Option("TIME", "With --time row and --interval, the time of the first row.", LAYOUT)] = (
+        None
+    )
+    interval: Annotated[Threshold | None, Option("STEP", "With --start, the time from row to row.", LAYOUT)] = None
+    by: Annotated[
+        Names | None, Option("COL", "Mine apart each group of rows that share this column, or these.", LAYOUT)
+    ] = None
+    item: Annotated[Names | None, Option("COL", "Events: each row has one item, in this column or these.", LAYOUT)] = (
+        None
+    )
     transaction: Annotated[
         Names | None, Option("COL", "Events: rows that share this column, or these (A,B), form a transaction.", LAYOUT)
     ] = None
     value: Annotated[
-        str | None, Option("COL", "Long readings: the column of readings, whose series --item names.", LAYOUT)
+        Names | None,
+        Option("COL", "Long readings: the column or columns of readings, whose series --item names.", LAYOUT),
     ] = None
     above: Annotated[
         Cutoff | None,
@@ -57,7 +75,12 @@ class ReadOptions:
     ] = None
     below: Annotated[Cutoff | None, Option("X", "Readings: likewise, below X.", LAYOUT)] = None
     bins: Annotated[
-        int | str | None, Option("N", "Readings: each is the item name=level, for N quantile bins.", LAYOUT)
+        int | str | Sequence[float] | None,
+        Option("N|A,B", "Readings: each is the item name=level, for N quantile bins or between these edges.", LAYOUT),
+    ] = None
+    when: Annotated[
+        Names | None,
+        Option("COL>X", "Readings: an item where a column is >, >=, < or <= X or p90. May be repeated.", LAYOUT, True),
     ] = None
     records: Annotated[bool, Option(None, "Records: every cell is the item column=value.", LAYOUT)] = False
     intervals: Annotated[bool, Option(None, "Intervals: rows are start,end,event[,granule].", LAYOUT)] = False
@@ -70,6 +93,11 @@ class ReadOptions:
     exclude: Annotated[Names | None, Option("A,B", "Leave out these columns.", LAYOUT)] = None
     resample: Annotated[
         Threshold | None, Option("STEP", "Coarsen the clock: readings are averaged, and items pooled.", LAYOUT)
+    ] = None
+    since: Annotated[object, Option("TIME", "Keep the rows from this time on.", LAYOUT)] = None
+    before: Annotated[object, Option("TIME", "Keep the rows before this time.", LAYOUT)] = None
+    calendar: Annotated[
+        Names | None, Option("PARTS", "Add items such as weekday=Sat, for any of hour,weekday,month.", LAYOUT)
     ] = None
     missing: Annotated[object, Option("V", "A code for missing cells. May be repeated.", SPELLING, repeatable=True)] = (
         None
@@ -107,16 +135,62 @@ class ReadOptions:
     def __post_init__(self) -> None:
         self._check_combination()
         self._check_spelling()
-        for parsed in ("levels", "grid_size", "step", "delimiter", "header_lines", "cutoffs"):
+        lazy = (name for name, member in vars(ReadOptions).items() if isinstance(member, cached_property))
+        for parsed in lazy:
             getattr(self, parsed)  # so that a fault is found before anything is read
 
     @cached_property
     def levels(self) -> int:
-        """The number of bins, or 0."""
-        levels = 0 if self.bins is None else thresholds.whole(self.bins, "bins", least=2)
+        """The number of quantile bins, or 0."""
+        levels = 0 if self.bins is None or self.edges else thresholds.whole(self.bins, "bins", least=2)
         if levels > MOST_BINS:
             raise OptionError(f"--bins {levels}: at most {MOST_BINS:,} bins are allowed")
         return levels
+
+    @cached_property
+    def edges(self) -> list[float]:
+        given = self.bins.split(",") if isinstance(self.bins, str) else several(self.bins)
+        if len(given) < 2:
+            if isinstance(self.bins, list | tuple):
+                raise OptionError("--bins takes a number of bins, or two or more edges; for one edge, use --when")
+            return []
+        edges = [number for each in given if (number := _number(str(each))) is not None]
+        if len(edges) < len(given) or edges != sorted(set(edges)) or len(edges) >= MOST_BINS:
+            raise OptionError(f"--bins {self.bins}: expected under {MOST_BINS:,} rising numbers, as in 35,75,150")
+        return edges
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [] if self.when is None else list(map(_condition, dict.fromkeys(several(self.when))))
+
+    @cached_property
+    def calendar_parts(self) -> list[str]:
+        given = [] if self.calendar is None else ",".join(several(self.calendar)).lower().split(",")
+        parts = list(dict.fromkeys(map(str.strip, given)))
+        if unknown := [part for part in parts if part not in CALENDAR_PARTS]:
+            raise OptionError(f"--calendar {unknown[0]}: expected any of {', '.join(CALENDAR_PARTS)}")
+        return parts
+
+    @cached_property
+    def row_interval(self) -> Amount | None:
+        interval = None if self.interval is None else thresholds.amount(self.interval, "interval")
+        if interval and not self.numbered:
+            raise OptionError("--start and --interval are a clock for rows that have none, so they need --time row")
+        if interval and not interval.value:
+            raise interval.refuse("it must be above 0")
+        return interval
+
+    @property
+    def role_columns(self) -> set[str]:
+        """The columns that options name as items, values or coordinates, in lower case."""
+        given = [
+            str(name) for role in self._given("item", "value", "lat", "lon") for name in several(getattr(self, role))
+        ]
+        return {name.strip().casefold() for names in given for name in names.split(",")}
+
+    @property
+    def limits_time(self) -> bool:
+        return self._given("since", "before") != []
 
     @cached_property
     def grid_size(self) -> int:
@@ -159,7 +233,12 @@ class ReadOptions:
 
     @property
     def has_readings(self) -> bool:
-        return self._given("above", "below", "bins", "_values") != []
+        return self._given("above", "below", "bins", "when", "_values") != []
+
+    @property
+    def only_conditions(self) -> bool:
+        """Whether no column gives items but those that `when` names."""
+        return bool(self.conditions) and not self._given("above", "below", "bins", "records")
 
     @property
     def names_a_layout(self) -> bool:
@@ -188,7 +267,7 @@ class ReadOptions:
     @property
     def names_columns(self) -> bool:
         clock = self.time is not None and not self.numbered
-        return clock or self.names_a_layout or self._given("columns", "exclude") != []
+        return clock or self.names_a_layout or self._given("columns", "exclude", "by") != []
 
     @cached_property
     def missing_numbers(self) -> list[float]:
@@ -197,11 +276,14 @@ class ReadOptions:
     @property
     def has_percentiles(self) -> bool:
         each = (several(given.values()) if isinstance(given, dict) else given for given in self.cutoffs.values())
-        return any(limit.percentile for given in each for limit in (given if isinstance(given, list) else [given]))
+        limits = [limit for given in each for limit in (given if isinstance(given, list) else [given])]
+        return any(limit.percentile for limit in (*limits, *(condition.limit for condition in self.conditions)))
 
     def needing_all_input(self) -> str:
         """Name an option that can't be applied row by row, if there is one."""
-        return "a percentile" if self.has_percentiles else next(map(flag, self._given("bins", "grid", "intervals")), "")
+        if self.has_percentiles or self.levels:
+            return "a percentile" if self.has_percentiles else "--bins with a number of bins"
+        return next(map(flag, self._given("grid", "intervals")), "")
 
     def is_missing(self, text: str) -> bool:
         return (
@@ -237,13 +319,14 @@ class ReadOptions:
                 raise OptionError(f"--encoding {self.encoding}: there is no such encoding") from None
 
     def _check_combination(self) -> None:
-        readings = ("above", "below", "bins")
+        readings = ("above", "below", "bins", "when")
+        timing = ("by", "since", "before", "calendar")
         for option, others in {
-            "records": ("item", "lat", "intervals", *readings),
-            "intervals": ("item", "lat", "time", "resample", "columns", "exclude", *readings),
+            "records": ("item", "lat", "intervals"),
+            "intervals": ("item", "lat", "time", "resample", "columns", "exclude", *readings, *timing),
             "lat": ("item", *readings),
             "bins": ("above", "below"),
-            "transaction": ("value", "resample"),
+            "transaction": ("value", "when", "resample"),
             "item": ("columns",) if self._given("value") else ("columns", "exclude"),
         }.items():
             if self._given(option) and self._given(*others):
@@ -251,7 +334,8 @@ class ReadOptions:
         needs: list[tuple[str, tuple[str, ...]]] = [("transaction", ("item",)), ("value", ("item",))]
         needs += [] if self._values else [("value", readings)]
         needs += [("lat", ("lon",)), ("lon", ("lat",)), ("lat", ("grid",))]
-        needs += [("item", ("value",))] if self.has_readings else []
+        needs += [("start", ("interval",)), ("interval", ("start",))]
+        needs += [("item", ("value",))] if self.has_readings and not self.only_conditions else []
         for option, others in needs:
             if self._given(option) and not self._given(*others):
                 raise OptionError(f"{flag(option)} needs {' or '.join(map(flag, others))} here")
@@ -265,6 +349,17 @@ def _cutoffs(given: Any, option: str) -> Cutoffs:
         return {str(name): _limit(value, option) for name, value in given.items()}
     one = isinstance(given, str) or not np.iterable(given)
     return _limit(given, option) if one else [_limit(value, option) for value in given]
+
+
+def _condition(given: object) -> Condition:
+    text = str(given).strip()
+    parts = re.fullmatch(r"([^<>]*[^<>=\s])\s*([<>]=?)\s*([^<>=\s]+)", text)
+    if not parts:
+        raise OptionError(
+            f"--when {text}: expected a column, one of > >= < <=, and a number or a percentile, as in 'PM2.5>75'. "
+            "Quote it for the shell, and repeat --when for each condition"
+        )
+    return Condition(text, parts[1], parts[2], _limit(parts[3], "when"))
 
 
 def _limit(given: object, option: str) -> Limit:

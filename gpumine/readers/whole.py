@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import Literal, ParamSpec, Protocol, cast, overload
 
-from gpumine.data.database import Database, cells_in
+from gpumine.data.assembly import ItemLists
+from gpumine.data.clock import Stamps
+from gpumine.data.database import Database, assemble, cells_in
+from gpumine.data.groups import Groups
 from gpumine.data.intervals import Intervals
 from gpumine.data.names import case_note
 from gpumine.data.timestamps.parser import TimeParser
@@ -14,7 +18,7 @@ from gpumine.readers.columns.table import Source, Table
 from gpumine.readers.layouts.intervals import COLUMNS, read_intervals
 from gpumine.readers.layouts.resampling import Resampler
 from gpumine.readers.layouts.tables import TableReader
-from gpumine.readers.options import ReadOptions
+from gpumine.readers.options import Names, ReadOptions
 from gpumine.readers.sources.files import is_file
 from gpumine.readers.sources.frames import ARROW_FAULTS, event_column
 from gpumine.readers.sources.geolife import PLT_OPTIONS
@@ -32,6 +36,7 @@ from gpumine.readers.sources.pairs import python_rows
 from gpumine.readers.sources.stored import Spool
 from gpumine.readers.text.baskets import BasketReader
 from gpumine.readers.text.lines import Block
+from gpumine.readers.timing import clocked, rows_in_time, with_calendar, with_since
 
 P = ParamSpec("P")
 
@@ -39,6 +44,9 @@ P = ParamSpec("P")
 class _Reader(Protocol[P]):
     @overload
     def __call__(self, source: object, *, intervals: Literal[True], **options: object) -> Intervals: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(self, source: object, *, by: Names, **options: object) -> Groups: ...  # type: ignore[overload-overlap]
 
     @overload
     def __call__(self, source: object, *_: P.args, **options: P.kwargs) -> Database: ...
@@ -50,14 +58,14 @@ def _with_keywords_of(_: Callable[P, object]) -> Callable[[object], _Reader[P]]:
 
 
 @_with_keywords_of(ReadOptions)
-def read(source: object, **options: object) -> Database | Intervals:
-    """Read transactions into a `Database` or, with `intervals=True`, into `Intervals`.
+def read(source: object, **options: object) -> Database | Groups | Intervals:
+    """Read transactions into a `Database`; with `by`, into `Groups` of those; or with `intervals`, `Intervals`.
 
     `source` is a path (`-` for stdin), a glob pattern, an open file, a DataFrame or anything that
     exports Arrow, a list of those, or (time, items) pairs. The options say what a table's columns
     are; docs/input.md has a recipe for each layout.
     """
-    if isinstance(source, Database | Intervals) or is_matrix(source):
+    if isinstance(source, Database | Groups | Intervals) or is_matrix(source):
         return read_loaded(source, ReadOptions.of(options))
     sources = sources_in(source)
     chosen = options_for(sources, options)
@@ -92,7 +100,7 @@ def reading_faults(sources: list[object] | None) -> Iterator[None]:
         raise InputError(f"{label} has a column of a type that can't be used: {error}") from None
 
 
-def _read_sources(sources: list[object], options: ReadOptions) -> Database | Intervals:
+def _read_sources(sources: list[object], options: ReadOptions) -> Database | Groups | Intervals:
     label = label_of_all(sources)
     if options.intervals:
         return read_intervals(
@@ -108,8 +116,25 @@ def _read_sources(sources: list[object], options: ReadOptions) -> Database | Int
         tables = (table for each in sources for table in tables_of(each, options))
     with Spool() as spool:
         reader, table = load_tables(tables, label, spool, options)
-        stamps = reader.stamps(table)
-        return reader.database(table, stamps, reader.groups(table, stamps))
+        table, stamps = reader.timed(table)
+        return finished(reader, reader.database(table, stamps, reader.keys(table, stamps)), options)
+
+
+def finished(reader: TableReader, database: Database, options: ReadOptions) -> Database | Groups:
+    if not reader.lanes:
+        return with_calendar(with_since(database, options), options)
+    groups = reader.lanes.parted(database)
+    return replace(groups, whole=with_calendar(with_since(groups.whole, options), options))
+
+
+def _pooled(stamps: Stamps, cells: ItemLists, options: ReadOptions, notes: list[str]) -> Database:
+    """Make a database of input that has no columns."""
+    stamps = clocked(stamps, options)
+    if options.limits_time:
+        whole = assemble(stamps, cells)
+        _, offsets, codes, _ = whole.transactions.take(rows := rows_in_time(whole.stamps, options))
+        stamps, cells = whole.stamps[rows], ItemLists(offsets, codes, whole.names)
+    return with_calendar(with_since(Resampler(options.step).pooled(stamps, cells, notes), options), options)
 
 
 def _typed(part: Block | Source, label: str) -> Source:
@@ -128,11 +153,13 @@ def read_baskets(parts: Iterable[Block | Source], sources: list[object], options
             )
         return part
 
+    if options.by is not None:
+        raise OptionError("--by needs a table, and an option that says what its items are, such as --item or --above")
     notes = list[str]()
     baskets = BasketReader(options, notes).read(map(text, parts))
     if baskets is None:
         raise InputError(f"{label} is empty")
-    return Resampler(options.step).pooled(baskets.stamps, baskets.cells, notes)
+    return _pooled(baskets.stamps, baskets.cells, options, notes)
 
 
 def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: ReadOptions) -> tuple[TableReader, Table]:
@@ -147,15 +174,15 @@ def load_tables(tables: Iterable[Source], label: str, spool: Spool, options: Rea
     return reader, table
 
 
-def read_loaded(source: object, options: ReadOptions) -> Database | Intervals:
+def read_loaded(source: object, options: ReadOptions) -> Database | Groups | Intervals:
     """Take data that has been read already, or a matrix."""
-    if isinstance(source, Database | Intervals):
+    if isinstance(source, Database | Groups | Intervals):
         if options.any_given:
             raise OptionError("the data has been read already, so it takes no reading options")
         return source
     check_no_columns(source, options)
     database = Database.from_matrix(source)
-    return Resampler(options.step).pooled(database.stamps, cells_in(database), []) if options.step else database
+    return _pooled(database.stamps, cells_in(database), options, []) if options.any_given else database
 
 
 def _read_python(source: object, options: ReadOptions) -> Database:
@@ -163,4 +190,4 @@ def _read_python(source: object, options: ReadOptions) -> Database:
     if not rows:
         raise InputError("there are no transactions")
     stamps, cells, _ = python_rows(rows, options, TimeParser(options.date_format))
-    return Resampler(options.step).pooled(stamps, cells, [])
+    return _pooled(stamps, cells, options, [])

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumine.results.writers.text import join_lists
 
 
 def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Array:
@@ -14,6 +17,17 @@ def name_lists(offsets: np.ndarray, codes: np.ndarray, names: pa.Array) -> pa.Ar
         names = names.take(used)
     values = pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), names, safe=False)
     return pa.ListArray.from_arrays(offsets, values)
+
+
+def list_keys(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Give each list of names one string, in which each name follows its length."""
+
+    def keys(chunk: pa.Array) -> pa.Array:
+        names, codes = chunk.flatten().dictionary, chunk.flatten().indices
+        words = pc.binary_join_element_wise(pc.binary_length(names).cast(pa.string()), names, ":")
+        return join_lists(chunk, words, codes, " ")
+
+    return pa.chunked_array(map(keys, lists.chunks), pa.string())
 
 
 def in_microseconds(kind: pa.DataType) -> pa.DataType:

@@ -177,6 +177,7 @@ class FrequentPatterns(ItemsetPatterns):
 class Spells(Result):
     """Rows of `items`, `start`, `end` and `occurrences`: pattern by pattern, and each one's in order of time."""
 
+    picture = "itemsets"
     noun, ways_out = "spell", "--count, --distinct, --top K or stricter thresholds"
 
     def __init__(self, patterns: InSpells, threads: int) -> None:

@@ -6,10 +6,10 @@ import pyarrow.compute as pc
 
 from gpumine.algorithms.rows.answers import Answer
 from gpumine.algorithms.rows.table import Rows
+from gpumine.results.arrays import list_keys
 from gpumine.results.display.tables import Row
 from gpumine.results.itemsets import Mined, PeriodicPatterns
 from gpumine.results.result import TableResult
-from gpumine.results.writers.text import join_lists
 
 _PLACE = ("window", "first_row", "last_row")
 TIMES = ("start", "end")
@@ -47,7 +47,7 @@ class Changes(TableResult):
         now.ways_out = self.ways_out
         self.mined, self.strength, self.joined = now.mined, now.strength, now.joined
         self._all = now.to_arrow()
-        self._keys = pa.chunked_array([_keys(chunk) for chunk in self._all["items"].chunks], pa.string())
+        self._keys = list_keys(self._all["items"])
         moved = {"appeared": self._all}
         if before is not None:
             moved = {"appeared": self._without(before), "vanished": before._without(self)}
@@ -65,10 +65,3 @@ class Changes(TableResult):
 
     def _without(self, other: "Changes") -> pa.Table:
         return self._all.filter(pc.invert(pc.is_in(self._keys, other._keys.combine_chunks())))
-
-
-def _keys(items: pa.Array) -> pa.Array:
-    """Give each itemset one string, in which each name follows its length."""
-    values = items.flatten()
-    words = pc.binary_join_element_wise(pc.binary_length(values.dictionary).cast(pa.string()), values.dictionary, ":")
-    return join_lists(items, words, values.indices, " ")

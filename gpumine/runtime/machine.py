@@ -14,7 +14,7 @@ from gpumine.messages import counted
 from gpumine.runtime import probe
 from gpumine.runtime.device import Device
 from gpumine.runtime.forecast import Forecast
-from gpumine.runtime.scheduler import Outcome, Threads, schedule
+from gpumine.runtime.scheduler import LONE_SLICE, Outcome, Threads, schedule
 from gpumine.runtime.work import Probed, Work, run_on_gpu, size_of
 
 # `auto` gives the CPU about as long as CUDA takes to start. A job that isn't done by then starts
@@ -23,17 +23,17 @@ HEAD_START = 0.5
 HEAD_START_BYTES = 1 << 27
 
 
-_deadline = ContextVar("deadline", default=float("inf"))
+_time_left = ContextVar("time_left", default=float("inf"))
 
 
 @contextlib.contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """Have this thread's jobs raise TimeoutError if they run for longer."""
-    before = _deadline.set(time.perf_counter() + seconds)
+    """Have this thread's jobs raise TimeoutError once they have run for longer. Compiling doesn't count."""
+    before = _time_left.set(seconds)
     try:
         yield
     finally:
-        _deadline.reset(before)
+        _time_left.reset(before)
 
 
 def all_cores() -> int:
@@ -66,12 +66,15 @@ class Machine:
             on_threads = self.used.startswith("cpu")
             return work.share_done(query(), seconds) if on_threads and isinstance(work, Probed) else None
 
-        visited = 0.0
+        visited, latest = 0.0, None
         if self.forecast:
             self.forecast.begin()
         for outcome in self._outcomes(work, query):
             visited += outcome.share
-            if time.perf_counter() > _deadline.get():
+            now = time.perf_counter()
+            _time_left.set(_time_left.get() - (now - latest if latest else LONE_SLICE))  # the first may have compiled
+            latest = now
+            if _time_left.get() < 0:
                 raise TimeoutError
             if self.forecast:
                 self.forecast.update(visited, estimate)

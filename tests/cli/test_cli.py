@@ -68,7 +68,7 @@ def test_no_patterns_is_no_error():
         ((*EXAMPLE, "--max-patterns", 5), "more than 5 patterns"),
         (EXAMPLE[:2], "--period is needed"),
         (("periodic", "sample:air", "--period", "1h", "--top", 5), ".csv --time time --above p90"),
-        (("cycles", EXAMPLE[1], "--min-support", 2, "--format", "pami"), "only periodic patterns"),
+        (("cycles", EXAMPLE[1], "--min-support", 2, "--format", "pami"), "holds only itemsets"),
     ],
 )
 def test_bad_input_gets_one_message(tmp_path, arguments, message):

@@ -123,3 +123,16 @@ def test_sweep_refuses(tmp_path, monkeypatch, options, message):
     write(tmp_path, "a,b\n1,2\n", "other.csv")
     with pytest.raises(gpumine.OptionError, match=message):
         gpumine.sweep("periodic", PERIODIC, **{"vary": {"min_ps": [2]}, "fixed": {"period": 2}} | options)
+
+
+def test_a_sweep_compares_data_sets_and_reading_options(tmp_path):
+    for name, values in (("a.csv", "1,5,9"), ("b.csv", "9,9,9")):
+        (tmp_path / name).write_text("time,v\n" + "".join(f"{t},{v}\n" for t, v in enumerate(values.split(","))))
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    found = gpumine.sweep("frequent", files, vary={"above": [4, 8]}, fixed={"min_support": 2, "device": "cpu"})
+    assert [(run["data"], run["above"], run["rows"], run["patterns"]) for run in found] == [
+        ("a.csv", 4, 3, 1),
+        ("a.csv", 8, 3, 0),
+        ("b.csv", 4, 3, 1),
+        ("b.csv", 8, 3, 1),
+    ]

@@ -51,7 +51,10 @@ def test_each_window_is_periodic_on_its_rows(backend, form, tmp_path, monkeypatc
         assert spans(found) == oracle.windows(len(db), **sliding)
         for number, each in enumerate(found, 1):
             expected = oracle.periodic(db[each.first_row - 1 : each.last_row], **options)
-            assert rows(each) == [(*row, number, each.first_row, each.last_row) for row in expected]
+            assert rows(each) == [
+                (*row, number, each.first_row, each.last_row, db[each.first_row - 1][0], db[each.last_row - 1][0])
+                for row in expected
+            ]
 
 
 @pytest.mark.parametrize("block", [40, 1 << 20])

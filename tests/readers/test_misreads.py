@@ -213,7 +213,6 @@ REFUSED = {
     ),
     "below a limit": ("below_limit.csv", {"above": 75}, r"line 2: '<0.5'.*--missing"),
     "only limits": ("time,a,b\n1,<0.5,1\n2,<0.1,1\n", {"below": 1}, r"line 2: '<0.5'"),
-    "two values": ("two_values.csv", {"item": "station", "value": ["pm", "no2"], **ABOVE}, "--value takes one column"),
     "entities": ("entities.csv", {"above": 50}, "stacks.*--item machine --value temp.*--exclude machine"),
     "entities, a column chosen": ("entities.csv", {"above": 50, "columns": "temp"}, "stacks"),
     "numbered entities": (

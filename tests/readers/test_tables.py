@@ -197,7 +197,7 @@ def test_a_row_of_missing_readings_keeps_its_number(tmp_path):
         ("a,b\n1,2\n", {}, "no date-time column"),
         ("a,b,x\n2024-01-01,2024-01-02,1\n", {}, "several date-time columns"),
         (READINGS, {"above": "high"}, "a number, or a percentile"),
-        (READINGS, {"records": True}, "can't be used with --above"),
+        (READINGS, {"bins": 2}, "can't be used with --above"),
         (READINGS, {"item": "x"}, "--item needs --value"),
         (READINGS, {"above": None}, "is a table with the columns when, x, T °C"),
         (READINGS, {"above": None, "time": "when"}, "is a table with the columns"),

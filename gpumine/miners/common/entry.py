@@ -1,9 +1,15 @@
 """What makes a function a miner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import wraps
 from typing import Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
+import numpy as np
+
+from gpumine.miners.common.apart import Apart, Parted
+from gpumine.miners.common.run import Run, RunKeywords, is_grouped
 from gpumine.results.result import Result
+from gpumine.runtime.machine import Machine
 
 R = TypeVar("R", bound=Result)
 Found = TypeVar("Found", bound=Result, covariant=True)
@@ -22,5 +28,36 @@ class Miner(Protocol[P, Found]):
     def __call__(self, *data: P.args, **options: P.kwargs) -> Found: ...
 
 
-def miner(function: Callable[P, R | int]) -> Miner[P, R]:
+def countable(function: Callable[P, R | int]) -> Miner[P, R]:
     return cast(Miner[P, R], function)
+
+
+def miner(
+    kind: type[Result], read: Callable[[Run, object], Parted[object]] = Run.groups
+) -> Callable[[Callable[P, R | int]], Miner[P, R]]:
+    """Have a miner of one database take groups too, by calling it for each. `read` gives the groups."""
+
+    def taking_groups(function: Callable[..., R | int]) -> Miner[P, R]:
+        @wraps(function)
+        def call(data: object, **options: object) -> Result | int:
+            if not is_grouped(data):
+                return function(data, **options)
+            common = {name: options.pop(name) for name in RunKeywords.__annotations__ if name in options}
+            options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+
+            def mine(group: object, machine: Machine, counting: bool) -> Result | int:
+                where = {"device": machine.device, "threads": machine.threads, "client": machine.client}
+                found = function(group, **options, **where, count=counting, max_patterns=run.limit)
+                machine.used = getattr(found, "ran_on", "")
+                return found
+
+            with Run(kind, common) as run:
+                groups = read(run, data)
+                apart, sizes = Apart(run, groups, mine), np.diff(groups.starts)
+                found = apart.gathered(apart.each(range(len(groups)), sizes, run.counting))
+                run.say("using", lambda: "" if run.counting else apart.example_says("using"))
+                return apart.delivered(found)
+
+        return cast(Miner[P, R], call)
+
+    return taking_groups

@@ -17,8 +17,7 @@ from gpumine.data.thresholds import Threshold
 from gpumine.keywords import Option
 from gpumine.messages import settings
 from gpumine.miners.common.advice import READABLE_ROWS, falling
-from gpumine.miners.common.questions import Tried
-from gpumine.miners.common.selection import Posed, Selection, SelectionKeywords
+from gpumine.miners.common.selection import Posed, Selection, SelectionKeywords, Tried
 from gpumine.results.itemsets import Mined, PeriodicPatterns
 
 PERIOD = Option("GAP", "The longest gap that is periodic: a number, a duration (2h) or a share of the span.")
@@ -40,6 +39,7 @@ class Periodicity:
         self._rare_below = below = None if rare_below is None else thresholds.count(rare_below, "rare_below")
         if below and below.unit == least.unit and below.value <= least.value:
             raise below.refuse(f"no pattern can be below that and also reach --min-ps {least}")
+        self.poolable, self.has_shares = self._period.unit != "%", "%" in (least.unit, below and below.unit)
 
     def posed(self, database: Database, size: int) -> Posed:
         period, min_ps = self._period.ticks(database.clock, database.span), self._min_ps.of(size - 1)

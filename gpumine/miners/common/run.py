@@ -18,6 +18,7 @@ from gpumine.algorithms.rows.answers import (
 )
 from gpumine.data import thresholds
 from gpumine.data.database import Database
+from gpumine.data.groups import Groups
 from gpumine.data.intervals import Intervals
 from gpumine.errors import InputError, LimitError, OptionError
 from gpumine.keywords import OUTPUT, RUNNING, Option, check_keywords
@@ -27,7 +28,7 @@ from gpumine.miners.common.summary import Summary
 from gpumine.readers.locations import read_locations
 from gpumine.readers.options import READING
 from gpumine.readers.sources.opening import sources_in
-from gpumine.readers.values import Values
+from gpumine.readers.values import ValueGroups, Values
 from gpumine.readers.whole import read
 from gpumine.results.display.terminal import ProgressBar, print_table
 from gpumine.results.plots import check_plot, save_plot
@@ -38,7 +39,7 @@ from gpumine.runtime.forecast import Forecast
 from gpumine.runtime.machine import Machine, all_cores
 
 R = TypeVar("R", bound=Result)
-Loaded = TypeVar("Loaded", bound=Database | Intervals | Values)
+Loaded = TypeVar("Loaded", bound=Database | Intervals | Groups | Values | ValueGroups)
 Ladders = Callable[[], Mapping[str, Sequence[object]]]
 
 MAX_PATTERNS = 100_000_000
@@ -67,6 +68,10 @@ class Unread(NamedTuple):
 
     source: object
     options: Mapping[str, object]
+
+
+def is_grouped(data: object) -> bool:
+    return isinstance(data, Groups) or (isinstance(data, Unread) and data.options.get("by") is not None)
 
 
 class Run:
@@ -153,6 +158,8 @@ class Run:
         """Read a miner's input, and start timing the mining."""
         source, options = data if isinstance(data, Unread) else (data, {})
         self.check_inputs(source)
+        if is_grouped(data) and self.output and self.output.format == "pami":
+            raise OptionError("--format pami has no place for a group; choose csv, jsonl or parquet")
         self.summary.lap()
         loaded = read(source, **cast(dict[str, Any], options))
         return self.loaded(loaded, timed=loaded is not source)
@@ -169,6 +176,9 @@ class Run:
         if not isinstance(loaded, Database):
             raise InputError("intervals can be mined only by seasonal")
         return loaded
+
+    def groups(self, data: object) -> Groups:
+        return cast(Groups, self.read(data))
 
     def found(self, rows: int, advice: Callable[[], str], noun: str = "") -> None:
         self._bar.close()
@@ -219,7 +229,10 @@ class Run:
 
     def draw(self, result: Result) -> None:
         if self._plot:
-            save_plot(result.plot(**{} if self.places is None else {"locations": self.places}), self._plot)
+            save_plot(
+                result.plot(**{} if self.places is None or result.picture == "shared" else {"locations": self.places}),
+                self._plot,
+            )
             self.say("drew", f"{self._plot} in {self.summary.lap()}")
 
     def _write(self, result: Result, output: Output) -> None:

@@ -1,8 +1,8 @@
 """What `periodic`, `frequent` and `recurring` share: the options that keep fewer rows, and a posed search."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.distinct import distinct
@@ -18,10 +18,12 @@ from gpumine.messages import settings
 from gpumine.miners.common.neighbourhood import Neighbourhood
 from gpumine.miners.common.run import RunKeywords
 from gpumine.readers.locations import read_locations
-from gpumine.results.itemsets import Mined
+from gpumine.results.itemsets import ItemsetPatterns, Mined
 from gpumine.runtime.machine import Machine
 
 _ADVISED_LENGTHS = 8
+
+Tried = Callable[[int], str]  # names settings that have been seen to give at most so many rows
 
 
 class SelectionKeywords(RunKeywords, total=False):
@@ -66,6 +68,7 @@ class Selection:
         local = max_distance is not None or neighbours is not None
         self.neighbourhood = Neighbourhood(max_distance, places, neighbours) if local else None
         kind = MAXIMAL if self.maximal else CLOSED if closed else ALL  # every maximal itemset is closed
+        self.poolable = not (self.top or self.distinct or self.containing or local)
         self.query = Query(0, kind, shortest, longest)
         self.settings = settings(closed=closed, maximal=self.maximal, distinct=self.distinct, top=self.top)
         self.settings += settings(min_length=min_length, max_length=max_length, containing=" + ".join(self.containing))
@@ -107,3 +110,22 @@ class Posed:
             return rows.count if counting else Finished(rows)
         find = itemsets.finder(self.mined.problem, self.query, machine, self.top, limit)
         return answer_of(find, counting, self.top, None, machine.threads, limit)
+
+
+class Question(Protocol):
+    """A miner's thresholds, checked as far as they can be without data."""
+
+    selection: Selection
+    poolable: bool  # whether none depends on when a database starts and ends
+    has_shares: bool  # whether any is a percentage of its transactions
+
+    def posed(self, database: Database, size: int) -> Posed:
+        """Resolve the thresholds. Percentages of transactions are of `size`."""
+
+    def result(self, mined: Mined, answer: Answer, threads: int) -> ItemsetPatterns: ...
+
+    def ladders(self, posed: Posed) -> Mapping[str, Sequence[object]]:
+        """Give the values from which advice may choose, strictest first."""
+
+    def advice(self, posed: Posed, tried: Tried) -> str:
+        """Say what would find something."""

@@ -38,7 +38,7 @@ class Timeline:
 
     def __init__(self, run: Run, stamps: Stamps, size: Amount | None) -> None:
         self.steps = usual_steps(stamps) if size is None else steps_of(size, stamps)
-        self.index = self.steps.index(stamps)
+        self.index, self.say = self.steps.index(stamps), run.say
         self.length = int(self.index.max()) + 1
         if size is None and self.length > STEPS_PER_TRANSACTION * len(stamps):
             raise OptionError(
@@ -85,6 +85,10 @@ class Sequence:
 
     def __init__(self, database: Database, timeline: Timeline) -> None:
         self.database, self.timeline, index = database, timeline, timeline.index
+        if database.missing and (index[1:] == index[:-1]).any():
+            timeline.say(
+                "note", "an item is in a step if any of its readings there passes; --resample would average them"
+            )
         if (index[1:] > index[:-1]).all():
             self.data = database.transactions._replace(times=index)
         else:

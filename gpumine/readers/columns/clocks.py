@@ -138,7 +138,7 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
         if len(named) > 1:
             _check_parts(named)
         return named
-    taken = {str(name).casefold() for name in (options.item, options.value, options.lat, options.lon)}
+    taken = options.role_columns
     found = [clock for clock in clock_candidates(source) if not taken.intersection(map(str.casefold, clock))]
     if len(found) > 1:
         ways = [f"--time {shlex.quote(','.join(clock))}" for clock in found[:5]]

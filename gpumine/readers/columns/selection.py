@@ -19,14 +19,22 @@ class Selection:
         self._label, self._options = first.label, options
         self.clock = time_columns(first, options, notes)
         self.transaction = find_columns(first, options.transaction, "transaction")
+        self.by = find_columns(first, options.by, "by")
         given = {role: getattr(options, role) for role in ("item", "value", "lat", "lon")}
-        self.role = {role: _one_column(first, name, role) for role, name in given.items() if name is not None}
+        self.role = {role: find_columns(first, names, role) for role, names in given.items() if names is not None}
+        if any(len(self.role.get(role, "")) > 1 for role in ("lat", "lon")):
+            raise OptionError("--lat and --lon each take one column")
+        subjects = [] if "value" in self.role else [condition.subject for condition in options.conditions]
+        self.tested = list(dict.fromkeys(find_columns(first, subjects, "when")))  # by `when`
+        if self.tested and "item" in self.role:
+            self.role["value"] = self.tested
         self.excluded = find_columns(first, options.exclude, "exclude")
         self.series = find_columns(first, options.columns, "columns")
-        self._needed = list(dict.fromkeys([*self.clock, *self.transaction, *self.role.values()]))
-        self._open_ended = not self.role and options.columns is None
+        roles = [name for names in self.role.values() for name in names]
+        self._needed = list(dict.fromkeys([*self.clock, *self.by, *self.transaction, *roles, *self.tested]))
+        self._open_ended = not self.role and options.columns is None and not options.only_conditions
         self._passed_over = {*self._needed, *self.excluded, *first.index, ""}
-        chosen = set(self.series) - {*self.clock, *self.excluded}
+        chosen = set(self.series) - {*self.clock, *self.by, *self.excluded, *self.tested}
         self.series = [name for name in dict.fromkeys(first.names) if name in chosen]
         self.labels = self._label_columns(first) if options.has_readings else []
         self._known = {name.casefold(): name for name in first.names} | {name: name for name in first.names}
@@ -38,12 +46,12 @@ class Selection:
             raise InputError(f"{source.label} has no column {lacking[0]!r}, unlike {self._label}")
         if self._open_ended:
             self._add_series(source, list(own))
-        if not (self.series or self.role):
+        if not (self.series or self.role or self.tested):
             raise InputError(f"{source.label} has no columns left to take items from")
         names = [name for name in dict.fromkeys([*self._needed, *self.series]) if name in own]
         check_distinct(source, [own[name] for name in names])
         names += [name for name in self.labels if name in own and name not in names]
-        textual = [*self.clock, *self.transaction, *filter(None, [self.role.get("item")])]
+        textual = [*self.clock, *self.by, *self.transaction, *self.role.get("item", [])]
         textual += self.series if self._options.records else []
         clock = own[self.clock[0]] if len(self.clock) == 1 else None
         sheet = source.load([own[name] for name in names], {own[name] for name in textual if name in own}, clock)
@@ -75,9 +83,3 @@ class Selection:
             if not could_be_timestamp(cell) or (at < _LEADING_COLUMNS and re.fullmatch(r"\d+", cell)):
                 labels.append(name)
         return labels
-
-
-def _one_column(source: Source, name: str, role: str) -> str:
-    if isinstance(name, list | tuple) and len(name) > 1:
-        raise OptionError(f"--{role} takes one column; read each in turn")
-    return find_columns(source, name if isinstance(name, list | tuple) else [name], role)[0]

@@ -158,6 +158,33 @@ class Table:
         )
         return Table([sheet.part(a, b) for sheet, a, b in spans if a < b], self.options)
 
+    def taken(self, rows: np.ndarray) -> "Table":
+        """Keep some rising rows. A sheet of which a stretch is kept stays where it is stored."""
+        sheets = []
+        for sheet, start, own in zip(
+            self.sheets, self._starts, np.split(rows, rows.searchsorted(self._starts[1:-1])), strict=False
+        ):
+            if len(own):
+                first, last = int(own[0] - start), int(own[-1] - start)
+                sheets.append(sheet.part(first, last + 1) if last - first < len(own) else sheet.taken(own - start))
+        return Table(sheets, self.options)
+
+    def joined_labels(self, names: list[str], absent: str | None = None) -> tuple[np.ndarray, pa.Array]:
+        """Like `labels`, with some columns' cells joined by spaces. A missing one is `absent`, or leaves no label."""
+        if len(names) == 1 and absent is None:
+            return self.labels(names[0])
+        codes, texts = np.zeros(len(self), np.int64), None
+        for name in names:
+            own, words = self.labels(name)
+            words = pa.concat_arrays([pa.array([absent], pa.string()), words])
+            pairs = pc.dictionary_encode(codes * len(words) + own + 1)
+            earlier, latest = np.divmod(np.asarray(pairs.dictionary), len(words))
+            words = words.take(latest)
+            texts = words if texts is None else pc.binary_join_element_wise(texts.take(earlier), words, " ")
+            codes = np.asarray(pairs.indices, np.int64)
+        distinct = pc.dictionary_encode(texts)
+        return np.asarray(distinct.indices.fill_null(-1))[codes], distinct.dictionary
+
     def column(self, name: str) -> pa.ChunkedArray:
         """Give a column in its own type, or as text if the sheets disagree."""
         reserve(_WORKING_BYTES * len(self))

@@ -36,11 +36,11 @@ def refuse_stacked(table: Table, slots: np.ndarray, candidates: list[str], exclu
         return
     name, entities = next(iter(keys.items()))
     column = shlex.quote(name)
-    apart = f"give --item {column} --value {shlex.quote(value)} to make each an item, " if value else ""
+    apart = f"--item {column} --value {shlex.quote(value)} to make each an item, " if value else ""
     raise InputError(
         f"{table.sheets[0].label} stacks the readings of several entities, which the column {name!r} tells "
-        f"apart ({listed(entities, 4)}); {apart}read one at a time, or give --exclude {column} to pool them. If that "
-        "column is part of the time, add it to --time"
+        f"apart ({listed(entities, 4)}); give --by {column} to mine each apart, {apart}or --exclude {column} to "
+        "pool them. If that column is part of the time, add it to --time"
     )
 
 
@@ -78,18 +78,18 @@ def _entity_columns(
         if in_blocks or telling:
             yield name, names[:5].to_pylist()
         elif not numeric:
-            together, words[name] = _paired(together, codes), names[:5].to_pylist()
+            together, words[name] = paired(together, codes), names[:5].to_pylist()
     if many and together.max() + 1 - len(sizes) >= _NEARLY_ALL * repeats:  # a shop and a product, say
         yield from words.items()
 
 
-def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Number the distinct pairs of codes."""
     return np.unique(first.astype(np.int64) * (int(second.max()) + 2) + second + 1, return_inverse=True)[1]
 
 
 def _tells_apart(slot: np.ndarray, codes: np.ndarray, slots: int) -> bool:
-    return bool(_paired(slot, codes).max() + 1 - slots >= _NEARLY_ALL * (len(slot) - slots))
+    return bool(paired(slot, codes).max() + 1 - slots >= _NEARLY_ALL * (len(slot) - slots))
 
 
 def refuse_overlapping_files(table: Table, slots: np.ndarray) -> None:
@@ -100,7 +100,7 @@ def refuse_overlapping_files(table: Table, slots: np.ndarray) -> None:
     files = np.repeat(files, [len(sheet.data) for sheet in table.sheets])
     _, slot = np.unique(slots, return_inverse=True)
     distinct = int(slot.max()) + 1
-    if 2 * (int(_paired(slot, files).max()) + 1 - distinct) >= distinct:
+    if 2 * (int(paired(slot, files).max()) + 1 - distinct) >= distinct:
         raise InputError(
             "the files have readings at the same times, as if each were another entity; read one at a time, join them "
             "side by side, or give --resample to average them"
@@ -113,7 +113,7 @@ def transaction_codes(table: Table, columns: list[str]) -> np.ndarray:
     for name, codes in zip(columns, parts, strict=True):
         if codes.min() < 0:
             raise InputError.of(table.where(int(codes.argmin())), f"the {name!r} cell is empty")
-    return parts[0] if len(parts) == 1 else _as_they_appear(reduce(_paired, parts))
+    return parts[0] if len(parts) == 1 else _as_they_appear(reduce(paired, parts))
 
 
 def _as_they_appear(codes: np.ndarray) -> np.ndarray:

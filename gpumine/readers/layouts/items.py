@@ -20,8 +20,11 @@ def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
-def item_cells(table: Table, name: str, split: bool = False) -> ItemLists:
+def item_cells(table: Table, columns: list[str], split: bool = False) -> ItemLists:
     """Take a column of single items or of lists. With `split`, any text is a list, as in PAMI's frames."""
+    name, *others = columns
+    if others:
+        return ItemLists(range(len(table) + 1), *table.joined_labels(columns))
     if any(is_list(sheet.types.get(name, pa.null())) for sheet in table.sheets):
         return _list_cells(table.column(name), table)
     codes, names = table.labels(name)

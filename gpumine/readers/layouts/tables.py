@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpumine.data.assembly import ItemLists
-from gpumine.data.clock import Stamps, numbered
-from gpumine.data.database import Database, assemble
+from gpumine.data.clock import Stamps
+from gpumine.data.database import Database, assemble, with_items
 from gpumine.data.matrices import check_yes_or_no, true_cells
 from gpumine.data.timestamps.parser import TimeParser
 from gpumine.errors import InputError
@@ -17,16 +17,20 @@ from gpumine.readers.columns.series import NumericColumns
 from gpumine.readers.columns.table import Source, Table
 from gpumine.readers.layouts.entities import (
     longest_transaction,
+    paired,
     refuse_overlapping_files,
     refuse_stacked,
     transaction_codes,
 )
 from gpumine.readers.layouts.items import is_list, item_cells, record_cells
+from gpumine.readers.layouts.lanes import Lanes, group_codes, renumbered
 from gpumine.readers.layouts.readings import LongReadings, WideReadings
 from gpumine.readers.layouts.resampling import Resampler
 from gpumine.readers.layouts.tracks import grid_cells
 from gpumine.readers.options import ReadOptions
+from gpumine.readers.timing import clocked, rows_in_time
 
+_BY_ANY = "where a series has several readings at one time, any of them gives its item"
 _ENOUGH_ROWS = 100  # of a stream's later block, to show stacked entities
 
 
@@ -39,80 +43,116 @@ class TableReader:
         self.columns, self._numeric = Selection(first, options, notes), NumericColumns(notes)
         self._parser: TimeParser | None = None
         self._resampler = Resampler(options.step)
+        self._mixed_numeric = NumericColumns([])  # which leaves nothing out
+        self.lanes: Lanes | None = None
         self._settled = False
 
     def stamps(self, table: Table, rows_before: int = 0) -> Stamps:
         """Give each row's timestamp."""
-        clock, transaction = self.columns.clock, self.columns.transaction
-        if not clock and transaction:
-            return Stamps(transaction_codes(table, transaction).astype(np.int64) + rows_before + 1)
+        clock, transaction, by = self.columns.clock, self.columns.transaction, self.columns.by
         if not clock:
-            return numbered(len(table), rows_before + 1)
+            numbers = transaction_codes(table, transaction).astype(np.int64) if transaction else np.arange(len(table))
+            numbers = renumbered(numbers, group_codes(table, by)[0]) if by else numbers + rows_before + 1
+            return clocked(Stamps(numbers), self._options)
         first = table.sheets[0]
         self._parser = self._parser or TimeParser(self._options.date_format, first.decimal == ",", first.spreadsheet)
         return self._parser.parse([table.column(name) for name in clock], table.where)
 
-    def groups(self, table: Table, stamps: Stamps) -> np.ndarray | None:
+    def timed(self, table: Table) -> tuple[Table, Stamps]:
+        """Give the wanted rows of a whole input, and their timestamps. With groups, those are made up."""
+        stamps = self.stamps(table)
+        if self._options.limits_time:
+            rows = rows_in_time(stamps, self._options)
+            table, stamps = table.taken(rows), stamps[rows]
+        if not self.columns.by:
+            return table, stamps
+        groups = group_codes(table, self.columns.by)
+        fine = Lanes(*groups, stamps)
+        self.lanes = Lanes(*groups, self._resampler.apply(stamps)) if self._options.step else fine
+        return table, fine.stamps
+
+    def _coarse(self, stamps: Stamps) -> Stamps:
+        return self.lanes.stamps if self.lanes else self._resampler.apply(stamps)
+
+    def _group_of(self, stamps: Stamps) -> np.ndarray | None:
+        return self.lanes.group_of(stamps) if self.lanes else None
+
+    def keys(self, table: Table, stamps: Stamps) -> np.ndarray | None:
         """Give the rows of one transaction the same number; None if each row is one."""
         if self._options.step:
-            return self._resampler.apply(stamps).ticks
+            return self._coarse(stamps).ticks
         if self.columns.transaction:
-            return transaction_codes(table, self.columns.transaction)
+            codes = transaction_codes(table, self.columns.transaction)
+            return paired(self.lanes.group_of(stamps), codes) if self.lanes else codes
         return stamps.ticks if "item" in self.columns.role else None
 
-    def database(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
+    def database(self, table: Table, stamps: Stamps, keys: np.ndarray | None) -> Database:
+        repeats = 0
         if "value" in self.columns.role:
-            database, repeats = self.long_readings(table, stamps).database(self._options)
+            database, repeats = self.long_readings(table, stamps).database(self._options, self._group_of)
             if repeats or self._options.step:
                 self.refuse_stacked(table, stamps)
+        elif self._options.has_readings and self._options.records:
+            database = self._mixed(table, stamps)
         elif self._options.has_readings:
-            database = self.wide_readings(table, stamps).database(self._options)
+            database = self.wide_readings(table, stamps).database(self._options, self._group_of)
         else:
-            database = self.items(table, stamps, groups)
+            database = self.items(table, stamps, keys)
+        if self._options.has_readings and self._options.step and not self._settled:
+            self.notes.append("a step's readings count by their mean")
+        if repeats and _BY_ANY not in self.notes:
+            self.notes.append(_BY_ANY)
         self._settled = True
         return replace(database, notes=self.notes)
 
-    def items(self, table: Table, stamps: Stamps, groups: np.ndarray | None) -> Database:
+    def items(self, table: Table, stamps: Stamps, keys: np.ndarray | None) -> Database:
         """Take any layout but readings."""
         role, grid = self.columns.role, None
         if "lat" in role:
-            latitudes, longitudes = table.numbers([role["lat"], role["lon"]])
+            latitudes, longitudes = table.numbers([*role["lat"], *role["lon"]])
             cells, grid = grid_cells(latitudes, longitudes, self._options.grid_size, table.where)
         elif "item" in role:
             cells = item_cells(table, role["item"])
         else:
             cells = record_cells(table, self.columns.series) if self._options.records else self._ready_made(table)
-        if self.columns.transaction and self.columns.clock and groups is not None and not self._settled:
-            self._note_spread(stamps, groups)
-        database = assemble(self._resampler.apply(stamps), cells, groups, self._options.records)
+        if self.columns.transaction and self.columns.clock and keys is not None and not self._settled:
+            self._note_spread(self.lanes.actual(stamps) if self.lanes else stamps, keys)
+        database = assemble(self._coarse(stamps), cells, keys, self._options.records)
         return replace(database, notes=self.notes, grid=grid)
 
     def long_readings(self, table: Table, stamps: Stamps) -> LongReadings:
-        role = self.columns.role
-        return LongReadings.of(table, role["item"], role["value"], self._resampler.apply(stamps))
+        return LongReadings.of(table, self.columns.role["item"], self.columns.role["value"], self._coarse(stamps))
 
     def wide_readings(self, table: Table, stamps: Stamps) -> WideReadings:
         names = self.columns.series
-        names = self._numeric.among(table, names) if self._options.columns is None else names
+        names = [*self.columns.tested, *(self._numeric.among(table, names) if self._options.columns is None else names)]
         if not names:
             raise InputError(f"{self._first.label} has no numeric columns; for words, use --records or --item COLUMN")
         self.refuse_stacked(table, stamps, next((name for name in names if name not in self.columns.labels), names[-1]))
-        return WideReadings(table, names, self._resampler.apply(stamps))
+        return WideReadings(table, names, self._coarse(stamps))
+
+    def _mixed(self, table: Table, stamps: Stamps) -> Database:
+        """Take records, some of whose columns are readings: those that `when` names, and with bins all numbers."""
+        names, options = self.columns.series, self._options
+        numeric = self._mixed_numeric.among(table, names) if options.bins is not None or options.cutoffs else []
+        readings = WideReadings(table, [*self.columns.tested, *numeric], self._coarse(stamps))
+        database, words = readings.database(options, self._group_of), [name for name in names if name not in numeric]
+        return with_items(database, record_cells(table, words), readings.transactions()) if words else database
 
     def refuse_stacked(self, table: Table, stamps: Stamps, value: str = "") -> None:
         if not self.columns.clock or (self._settled and len(table) < _ENOUGH_ROWS):
             return
         slots = stamps.ticks
         if "value" in self.columns.role:
-            series, _ = table.labels(self.columns.role["item"])
+            series, _ = table.joined_labels(self.columns.role["item"])
             slots = series.astype(np.int64) * len(table) + np.unique(slots, return_inverse=True)[1]
         refuse_stacked(table, slots, self.columns.labels, self.columns.excluded, value)
         if not (self._options.step or self.columns.excluded or (slots[1:] > slots[:-1]).all()):
             refuse_overlapping_files(table, slots)
 
-    def _note_spread(self, stamps: Stamps, groups: np.ndarray) -> None:
+    def _note_spread(self, stamps: Stamps, keys: np.ndarray) -> None:
         name = ",".join(self.columns.transaction)
-        if spread := longest_transaction(stamps, groups, name, self.columns.clock):
+        if spread := longest_transaction(stamps, keys, name, self.columns.clock):
             self.notes.append(
                 f"rows of one {name} lie up to {stamps.clock.gap(spread)} apart, and count at the earliest"
             )
@@ -124,7 +164,7 @@ class TableReader:
         if len(baskets) == 1 and not pa.types.is_boolean(kinds[baskets[0]]):
             if len(names) > 1 and not self._settled:
                 self.notes.append(f"the items are those in {baskets[0]}")
-            return item_cells(table, baskets[0], split=True)
+            return item_cells(table, baskets, split=True)
         if all(pa.types.is_boolean(kinds.get(name, pa.null())) for name in names):
             return true_cells([np.asarray(table.column(name).fill_null(False)) for name in names], len(table), names)
         if self._numeric.among(table, names) != names:

@@ -17,6 +17,7 @@ from gpumine.readers.sources.pairs import python_rows
 from gpumine.readers.text.baskets import BasketReader
 from gpumine.readers.text.delimited import DelimitedFile
 from gpumine.readers.text.lines import Block
+from gpumine.readers.timing import clocked
 
 
 class Arrival(NamedTuple):
@@ -69,10 +70,10 @@ class Assembler:
         held = self._held_rows or table.part(0, 0)
         table = Table(held.sheets + table.sheets, self._options)
         stamps = self._tables.stamps(table, self._count)
-        keys = self._tables.groups(table, stamps)
+        keys = self._tables.keys(table, stamps)
         runs = None if keys is None else np.concatenate([[0], np.cumsum(keys[1:] != keys[:-1])])
         if runs is not None and self._options.numbered and not self._options.step:
-            stamps = Stamps(runs + self._count + 1)
+            stamps = clocked(Stamps(runs + self._count + 1), self._options)
         else:
             self._check_order(stamps[len(held) :], lambda row: table.where(row + len(held)))
         rows, self.latest = self._tables.database(table, stamps, runs), stamps[-1:]
@@ -88,6 +89,7 @@ class Assembler:
         return [Arrival(self._held, self._held.stamps)] if self._held else []
 
     def _basket_rows(self, stamps: Stamps, cells: ItemLists, where: Where) -> Arrival:
+        stamps = clocked(stamps, self._options)
         self._check_order(stamps, where)
         self.latest = stamps[-1:]
         if not self._options.step:

@@ -6,13 +6,17 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, Protocol, cast
 
+import numpy as np
+
 from gpumine.data.database import Database
+from gpumine.data.groups import Groups
 from gpumine.errors import AmbiguousInput, GpumineError, InputError, Line, OptionError
 from gpumine.readers.columns.table import Table
 from gpumine.readers.options import ReadOptions
 from gpumine.readers.sources.opening import is_matrix, label_of_all, parts_of, python_rows_in, sources_in
 from gpumine.readers.streaming.arrivals import Arrival, Assembler
 from gpumine.readers.text.lines import Block, cut_before, filled_lines, halves
+from gpumine.readers.timing import passed, with_calendar
 from gpumine.readers.whole import read_loaded, reading_faults
 
 _BLOCK_ROWS = 1 << 14  # also the most lines that are waited for before their meaning is settled
@@ -38,6 +42,10 @@ class Feed:
     def __init__(self, source: Any, options: ReadOptions, demand: Demand) -> None:
         if whole := options.needing_all_input():
             raise OptionError(f"{whole} needs the whole input, which a stream never has")
+        if options.by is not None or isinstance(source, Groups):
+            raise OptionError("stream can't be used with --by; give it one group's rows, or use `periodic --by`")
+        if options.limits_time and options.step:
+            raise OptionError("in a stream, --since and --before can't be used with --resample")
         self._source, self._options, self._demand = source, options, demand
         self._assembler = Assembler(options)
 
@@ -49,7 +57,26 @@ class Feed:
         if isinstance(self._source, Database) or is_matrix(self._source):
             database = cast(Database, read_loaded(self._source, self._options))
             yield Arrival(database, database.stamps[-1:])
-            return
+        else:
+            yield from self._in_time(self._arrivals())
+
+    def _in_time(self, arrivals: Iterator[Arrival]) -> Iterator[Arrival]:
+        """Keep the transactions from `since`, end at `before`, and add the calendar's items."""
+        options, any_kept = self._options, False
+        for rows, latest in arrivals:
+            over = options.limits_time and passed(latest, options, "before")[0]
+            if rows and options.limits_time:
+                kept = np.flatnonzero(passed(rows.stamps, options, "since") & ~passed(rows.stamps, options, "before"))
+                rows = rows.part(int(kept[0]), int(kept[-1]) + 1) if len(kept) else None
+            any_kept |= bool(rows)
+            if rows or (any_kept and not over) or not options.limits_time:
+                yield Arrival(rows and with_calendar(rows, options), rows.stamps[-1:] if rows and over else latest)
+            if over:
+                break
+        if options.limits_time and not any_kept:
+            raise InputError("no row lies within --since and --before")
+
+    def _arrivals(self) -> Iterator[Arrival]:
         sources = sources_in(self._source)
         with reading_faults(sources):
             yield from chain.from_iterable(map(self._read, sources)) if sources else self._iterate(self._source)

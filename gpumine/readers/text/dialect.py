@@ -141,7 +141,7 @@ def _value_share(lines: list[str], mark: str) -> float:
 
 def _named_columns(options: ReadOptions) -> set[str]:
     times = options.time.split(",") if isinstance(options.time, str) else []
-    return {str(name).casefold() for name in (*times, options.item, options.value) if name} - {"row", "first"}
+    return ({name.casefold() for name in times} | options.role_columns) - {"row", "first"}
 
 
 def _header(label: str, rows: list[Row], options: ReadOptions, names: Sequence[str] | None) -> tuple[Row, int]:

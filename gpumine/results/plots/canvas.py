@@ -1,16 +1,18 @@
 """What all the pictures share: their look, time axes, and labels that show names as typed."""
 
+import contextlib
 import functools
 import math
 import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib import dates, font_manager, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.text import Text
 
 from gpumine.data.clock import Clock
@@ -24,10 +26,25 @@ BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#d9d9d9"  # apart i
 WIDTH = 9.0
 
 
+_place: ContextVar[tuple[SubFigure, str] | None] = ContextVar("place", default=None)
+
+
+@contextlib.contextmanager
+def drawing_in(part: SubFigure, name: str) -> Iterator[None]:
+    """Have the next picture drawn in a part of a larger one."""
+    before = _place.set((part, name))
+    try:
+        yield
+    finally:
+        _place.reset(before)
+
+
 def new_figure(height: float, title: str) -> Figure:
-    figure = Figure((WIDTH, height), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
-    return figure
+    part, name = _place.get() or (Figure((WIDTH, height), layout="constrained"), "")
+    part.suptitle(
+        f"{name}: {title[0].lower()}{title[1:]}" if name else title, x=0.01, ha="left", fontsize=11, fontweight="bold"
+    )
+    return cast(Figure, part)
 
 
 def blank(message: str) -> Figure:

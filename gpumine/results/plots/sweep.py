@@ -33,7 +33,7 @@ def draw(result: "Sweep", against: str | None = None) -> Figure:
     if not lines:
         return canvas.blank("No run finished")
     unfinished = sum(run["status"] != "ok" for run in runs)
-    title = canvas.label(f"{runs[0]['miner']} on {runs[0]['data']}", 60, 1)
+    title = canvas.label(f"{runs[0]['miner']} on {', '.join(dict.fromkeys(run['data'] for run in runs))}", 60, 1)
     if unfinished:
         title += f" ({unfinished} unfinished runs left out)"
     figure = canvas.new_figure(3.1 + 0.2 * (len(lines) // 3), title)
