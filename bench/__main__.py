@@ -8,8 +8,10 @@ from bench import (
     everything,
     files,
     gpu,
+    measures,
     periodic,
     rhythms,
+    rules,
     scale,
     seasonal,
     stream,
@@ -22,6 +24,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(periodic.pami, periodic.pyfim, periodic.heavy, periodic.condensed, periodic.engine, ceiling.ceiling),
+        *(measures.measures, rules.rules, rules.groups),
         *(
             files.reading,
             files.city_memory,

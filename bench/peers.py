@@ -52,3 +52,42 @@ def pyfim(lists, support, target="s", report="a", collector=False):
     finally:
         gc.enable()
     return min(runs, key=lambda run: run[0])
+
+
+def pami_itemsets(name, path, *thresholds):
+    """Give the seconds of one of PAMI's miners, and its itemsets."""
+    if not importlib.util.find_spec("PAMI"):
+        return None, None
+    miner = getattr(importlib.import_module(f"PAMI.{name}"), name.rpartition(".")[2])(str(path), *thresholds, "\t")
+    with contextlib.redirect_stdout(io.StringIO()):
+        seconds, _ = once(miner.mine)
+    return seconds, digest_of((key.split() if isinstance(key, str) else key, 0) for key in miner.getPatterns())
+
+
+def pyfim_rules(lists, support, percent):
+    """Give the seconds of `arules`, with the collector off, and its rules' number and total support."""
+    if not importlib.util.find_spec("fim"):
+        return None, None
+    import fim
+
+    gc.disable()
+    try:  # mode o has the support be of both sides
+        seconds, found = timed(lambda: fim.arules(lists, supp=-support, conf=percent, zmin=2, report="acl", mode="o"))
+    finally:
+        gc.enable()
+    return seconds, (len(found), sum(rule[2] for rule in found))
+
+
+def mlxtend_rules(lists, support, percent):
+    """Likewise for FP-growth and `association_rules`, which also makes those with several consequents."""
+    if not importlib.util.find_spec("mlxtend"):
+        return None, None
+    import pandas as pd
+    from mlxtend.frequent_patterns import association_rules, fpgrowth
+    from mlxtend.preprocessing import TransactionEncoder
+
+    frame = pd.DataFrame(TransactionEncoder().fit_transform(lists))
+    least = {"min_threshold": percent / 100 - 1e-12, "return_metrics": ["support", "confidence", "lift"]}
+    seconds, found = once(lambda: association_rules(fpgrowth(frame, (support - 0.5) / len(lists)), len(lists), **least))
+    single = found[found["consequents"].map(len) == 1]
+    return seconds, (len(single), round(single["support"].sum() * len(lists)))

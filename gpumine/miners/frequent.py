@@ -74,7 +74,8 @@ class _Frequency:
         self._limit = parse(given.get(self._kind), self._kind) if self._kind else None
         if self._kind == "min_ratio" and self._limit and self._limit.value.denominator >= 2**62:
             raise self._limit.refuse("give at most 16 decimals")
-        self.poolable, self.has_shares = self._kind is None, self._support.unit == "%"
+        gaps = self._period, None if self._kind == "min_ratio" else self._limit
+        self.poolable, self.has_shares = all(gap.unit != "%" for gap in gaps if gap), self._support.unit == "%"
 
     def posed(self, database: Database, size: int) -> Posed:
         support = min(self._support.of(size), UNLIMITED)

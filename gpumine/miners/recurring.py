@@ -59,7 +59,7 @@ class _Recurrence:
             raise OptionError("--min-occurrences or --min-duration is needed, to say what a spell is")
         self._occurrences = thresholds.count(2 if occurrences is None else occurrences, "min_occurrences")
         self._spells = thresholds.length(given.get("min_spells"), "min_spells", 1)
-        self.poolable = self._spill is None and "%" not in (self._period.unit, self._duration and self._duration.unit)
+        self.poolable = all(gap.unit != "%" for gap in (self._period, self._duration, self._spill) if gap)
         self.has_shares = self._occurrences.unit == "%"
         if self._spells > 1 and self.selection.maximal:
             raise OptionError(

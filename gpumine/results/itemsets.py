@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpumine.algorithms.itemsets.index import Measurer
-from gpumine.algorithms.itemsets.measure import LARGEST_GAP, SPELLS, Measure
+from gpumine.algorithms.itemsets.index import Index, LargestGaps, Measurer, index_of
+from gpumine.algorithms.itemsets.measure import SPELLS, Measure
 from gpumine.algorithms.itemsets.query import Problem
 from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.answers import Answer
@@ -26,7 +26,7 @@ from gpumine.runtime.scheduler import in_order
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_OCCURRENCES_AT_ONCE = 1 << 22  # which bounds the spells of a batch
+_OCCURRENCES_AT_ONCE = 1 << 21  # which bounds the spells of a batch
 
 
 class Mined(NamedTuple):
@@ -59,6 +59,9 @@ class ItemsetPatterns(Itemsets):
     def readable(self, row: Row) -> Row:
         return {"pattern": " + ".join(row["items"]), "support": row["support"]}
 
+    def _index(self) -> Index:
+        return index_of(self.mined.problem.data, self.mined.min_support)
+
     def joined(self, items: list[str], rows: np.ndarray) -> np.ndarray:
         """Mark those gaps between a pattern's `rows` that a picture bridges."""
         return np.diff(self.database.stamps.ticks[rows]) <= (-1 if self.period is None else self.period)
@@ -85,10 +88,10 @@ class InSpells(ItemsetPatterns):
     def _spells_of(self) -> Measurer:
         problem, period = self.mined.problem, self.period or 0
         runs = Measure(SPELLS, period, since=int(problem.data.times[0]), min_occurrences=2)
-        return Measurer(problem.data, self.mined.min_support, problem.measure if problem.measured else runs, period)
+        return Measurer(problem, self._index(), problem.measure if problem.measured else runs, period)
 
     def count_spells(self, rows: Rows) -> int:
-        return int(self._spells_of(rows)[0].sum())
+        return int(self._spells_of.values(rows).sum())
 
     def spell_columns(self, rows: Rows) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Give each row's number of spells, and the fields of all those."""
@@ -142,15 +145,14 @@ class FrequentPatterns(ItemsetPatterns):
 
     def __init__(self, mined: Mined, answer: Answer, threads: int, column: str | None) -> None:
         super().__init__(mined, answer, threads)
-        self._column, self._measure, self._least = column, mined.problem.measure, 0
-        if column == "max_gap":  # no itemset's largest gap is below the database's own, so smaller ones needn't be seen
-            self._least = int(np.diff(self.database.stamps.ticks, prepend=self.database.start).max())
-            self._measure = Measure(LARGEST_GAP, since=self.database.start)
+        self._column = column
 
     @cached_property
-    def _values_of(self) -> Measurer:
-        period = self._least if self._column == "max_gap" else self.period or 0
-        return Measurer(self.mined.problem.data, self.mined.min_support, self._measure, period)
+    def _values_of(self) -> Callable[[Rows], np.ndarray]:
+        problem = self.mined.problem
+        if self._column == "max_gap":
+            return LargestGaps(problem, self._index())
+        return Measurer(problem, self._index(), problem.measure, self.period or 0).values
 
     def parts(self) -> Iterator[BatchPart]:
         return (partial(self._batch, rows) for rows in self.pieces()) if self._column else iter(super().parts())
@@ -158,10 +160,10 @@ class FrequentPatterns(ItemsetPatterns):
     def _measures(self, rows: Rows) -> dict[str, object]:
         if not self._column:
             return {}
-        values = np.maximum(self._values_of(rows)[0], self._least) if rows.count else rows.support
+        values = self._values_of(rows) if rows.count else rows.support
         if self._column == "periodic_ratio":
             return {self._column: values / (rows.support + 1)}
-        per_unit = self._measure.scale * self.database.clock.per_unit
+        per_unit = self.database.clock.per_unit * (1 if self._column == "max_gap" else self.mined.problem.measure.scale)
         return {self._column: values if per_unit == 1 else values / per_unit}
 
     def readable(self, row: Row) -> Row:

@@ -41,6 +41,8 @@ struct Arguments {
     i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing, worth, bias;
 
     const i64* times;  // of the matrix's columns
+    const i64* sinces;  // for each column, where there are several databases end to end
+    const i64* untils;
     i64 measure, period, scale, most_gaps, since, until, may_skip, tolerance, least, ratio_over, ratio_under;
     i64 min_occurrences, min_duration, runs_on;
     const unsigned char* neighbours;

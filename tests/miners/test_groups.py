@@ -42,6 +42,9 @@ QUESTIONS = [
     (gpumine.periodic, {"period": "6h", "min_ps": 3}),
     (gpumine.periodic, {"period": "6h", "min_ps": "5%", "closed": True, "spells": True}),
     (gpumine.periodic, {"period": "2%", "top": 3}),
+    (gpumine.periodic, {"period": "6h", "top": 7, "min_length": 2}),
+    (gpumine.frequent, {"min_support": 2, "period": "9h", "min_ratio": "20%", "top": 4}),
+    (gpumine.recurring, {"period": "6h", "max_spill": "9h", "min_duration": "1d"}),
     (gpumine.frequent, {"min_support": 2, "maximal": True}),
     (gpumine.frequent, {"min_support": "3%", "max_gap": "4d"}),
     (gpumine.recurring, {"period": "6h", "min_duration": "12h", "min_spells": 2}),
@@ -69,11 +72,17 @@ def test_every_layout(monkeypatch, reading):
     assert total > 100
 
 
-def test_pooled_groups_on_every_back_end(backend):
-    frame = table(1, 400)
-    options = {"period": "9h", "min_ps": 1}
-    found = gpumine.periodic(gpumine.read(frame, by="shop", item="item"), **options, **backend)
-    assert rows(found) == alone(gpumine.periodic, frame, {"item": "item"}, options)
+@pytest.mark.parametrize("reading", [{"item": "item"}, {"item": "item", "since": "2023-12-31"}])
+def test_pooled_groups_on_every_back_end(backend, reading):
+    frame, options = table(1, 400), {"min_support": 1, "period": "1d", "max_lability": "3d"}
+    found = gpumine.frequent(gpumine.read(frame, by="shop", **reading), **options, **backend)
+    assert rows(found) == alone(gpumine.frequent, frame, reading, options) != []
+
+
+def test_a_group_with_a_crowd_of_ties_is_mined_alone():
+    frame = pd.DataFrame([(time, who, f"i{item:02}") for who in "ab" for time in (1, 2) for item in range(40)])
+    groups = gpumine.read(frame.set_axis(["time", "who", "item"], axis=1), by="who", item="item")
+    assert rows(gpumine.frequent(groups, top=1)) == [("a", ["i00"], 2), ("b", ["i00"], 2)]
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def distinct(problem: Problem, query: Query, machine: Machine, how_many: int | N
 def _in_turn(problem: Problem, query: Query, machine: Machine) -> Iterator[_Leader]:
     singles, used, rows = ItemSupports(problem), set[int](), 0
     while used.isdisjoint(problem.containing):
-        search = Search(problem, query, singles.without(used))
+        search = Search(problem, query, singles.without(list(used)))
         leaders, floor = _leaders(search, query, machine, 1 + _LEADERS_PER_ROW * rows)
         heapq.heapify(leaders)
         while leaders and -leaders[0].minus_worth >= floor:

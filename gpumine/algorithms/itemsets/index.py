@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.cpu.bitmaps import conjoin
+from gpumine.algorithms.itemsets.cpu.bitmaps import bit_count, conjoin
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.itemsets.layout import make_plan
-from gpumine.algorithms.itemsets.measure import SPELLS, STATE, Measure
+from gpumine.algorithms.itemsets.measure import LARGEST_GAP, SPELLS, STATE, Measure
 from gpumine.algorithms.itemsets.measures.folds import Fold, over_bitmap, over_list
 from gpumine.algorithms.itemsets.measures.gaps import Plan, empty_plan
-from gpumine.algorithms.itemsets.query import Occurrences
+from gpumine.algorithms.itemsets.query import Occurrences, Problem
+from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.table import Rows
 from gpumine.algorithms.transactions import Transactions
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import empty
 from gpumine.native.simd import aligned, words_for
 
+_LONG_GAPS = 8  # a long gap is this part of the longest allowed
 _SPARE_WORDS = 1 << 22  # for the bitmaps of items so rare that a list would be smaller
 
 
@@ -45,7 +47,7 @@ def index_of(data: Transactions, min_support: int) -> Index:
     mapped = by_support[: max(_SPARE_WORDS // words, np.count_nonzero(support > words))]
     slots = np.full(data.n_items, -1)
     slots[mapped] = np.arange(len(mapped))
-    lengths = support * (wanted & ((slots < 0) | (4 * support <= words)))
+    lengths = support * (wanted & ((slots < 0) | (support <= words)))
     starts = np.where(lengths > 0, np.cumsum(lengths) - lengths, -1)
     all_rows = np.arange(len(data.times), dtype=np.int32)
     index = Index(support, slots, aligned(len(mapped) * words), starts, empty(lengths.sum(), np.int32), all_rows, words)
@@ -77,12 +79,12 @@ def locate(index: Index, scratch: Scratch, items: np.ndarray, length: int) -> Oc
     for at in range(1, length):
         rarest = items[at] if index.support[items[at]] < index.support[rarest] else rarest
     if index.starts[rarest] < 0:  # so the commoner ones have bitmaps too
-        bitmap, support = index.bits[index.slots[rarest] * words :], index.support[rarest]
+        bitmap = index.bits[index.slots[rarest] * words :]
         for at in range(length):
             if items[at] != rarest:
-                support = conjoin(scratch.bitmap, bitmap, index.bits[index.slots[items[at]] * words :], words)
+                conjoin(scratch.bitmap, bitmap, index.bits[index.slots[items[at]] * words :], words)
                 bitmap = scratch.bitmap
-        return Occurrences(False, index.all_rows, bitmap, words, support)
+        return Occurrences(False, index.all_rows, bitmap, words, bit_count(bitmap, words))
     rows, support = index.lists[index.starts[rarest] :], index.support[rarest]
     for at in range(length):
         if items[at] != rarest:
@@ -118,12 +120,16 @@ def _count(index: Index, scratch: Scratch, offsets: np.ndarray, items: np.ndarra
 
 
 class Measurer:
-    """Works out one measure for any itemsets of items with `min_support`. No piece has a gap above `period`."""
+    """Works out one measure for any itemsets of indexed items. No piece has a gap above `period`."""
 
-    def __init__(self, data: Transactions, min_support: int, measure: Measure, period: int) -> None:
-        self._index, self._fold = index_of(data, min_support), Fold(measure, data.times)
+    def __init__(self, problem: Problem, index: Index, measure: Measure, period: int) -> None:
+        data = problem.data
+        self._index, self._fold = index, Fold(measure, data.times, problem.ends)
         self._plan = empty_plan(len(data.times))
         make_plan(self._plan, data.times, min(period, int(data.times[-1] - data.times[0])))
+
+    def values(self, itemsets: Rows) -> np.ndarray:
+        return self(itemsets)[0]
 
     def __call__(self, itemsets: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Give each itemset's value, and any spells as rows of first row, last row and occurrences."""
@@ -155,4 +161,25 @@ def _fold_all(
             over_bitmap(fold, states[0], spans(plan), own.rows, own.bitmap, own.bitmap)
         values[row] = states[0].value
         if len(fold.spells):
-            fold = Fold(fold.measure, fold.times, fold.spells[3 * values[row] :])
+            fold = Fold(fold.measure, fold.times, fold.ends, fold.spells[3 * values[row] :])
+
+
+class LargestGaps:
+    """Gives each itemset's largest gap, which is at most the period of `problem`'s measure.
+
+    A fold sees only the gaps between pieces, and the longer those may be, the fewer there are. So it first looks only
+    for long gaps, which most itemsets have, and then again at the others.
+    """
+
+    def __init__(self, problem: Problem, index: Index) -> None:
+        measure = Measure(LARGEST_GAP, since=problem.measure.since)
+        gaps = np.diff(problem.data.times, prepend=measure.since)
+        self._least = 0 if len(problem.ends.since) else int(gaps.max())  # the database's own, which every itemset has
+        self._long = max(self._least, (problem.period or 0) // _LONG_GAPS)
+        self._coarsely, self._finely = (Measurer(problem, index, measure, each) for each in (self._long, self._least))
+
+    def __call__(self, itemsets: Rows) -> np.ndarray:
+        values = self._coarsely.values(itemsets)
+        unsure = np.flatnonzero(values < self._long)
+        values[unsure] = np.maximum(self._finely.values(order.take(itemsets, unsure)), self._least)
+        return values

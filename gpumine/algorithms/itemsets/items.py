@@ -1,7 +1,6 @@
 """What a problem's single items measure, whatever the thresholds."""
 
 import copy
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -33,16 +32,18 @@ class ItemSupports:
         self.verdicts = np.full(data.n_items, KEEP, np.int32)
         if problem.measured and len(self.rows):
             states = np.empty(data.n_items, STATE)
-            _fold_items(Fold(problem.measure, data.times), data, self.rows, states, self.ps, self.verdicts)
+            _fold_items(
+                Fold(problem.measure, data.times, problem.ends), data, self.rows, states, self.ps, self.verdicts
+            )
         if problem.neighbours is not None and problem.containing:
             named = list(problem.containing)
             near = np.unpackbits(np.bitwise_and.reduce(problem.neighbours[named]), None, data.n_items, "little") > 0
             self.ps[~(near & near[named].all())] = -1
 
-    def without(self, items: Iterable[int]) -> "ItemSupports":
+    def without(self, items: np.ndarray | list[int]) -> "ItemSupports":
         rest = copy.copy(self)
         rest.ps = self.ps.copy()
-        rest.ps[list(items)] = -1
+        rest.ps[items] = -1
         return rest
 
     @property

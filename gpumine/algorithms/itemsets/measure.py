@@ -32,6 +32,13 @@ class Measure(NamedTuple):
     runs_on: int = 0  # whether a last spell may last until the database ends
 
 
+class Ends(NamedTuple):
+    """For several databases end to end: the start of each row's own, and its last row. For one, nothing."""
+
+    since: np.ndarray = np.empty(0, np.int64)
+    last_row: np.ndarray = np.empty(0, np.int64)
+
+
 class Piece(NamedTuple):
     gap: int  # before it
     length: int

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.measure import UNMEASURED, Measure
+from gpumine.algorithms.itemsets.measure import UNMEASURED, Ends, Measure
 from gpumine.algorithms.transactions import UNLIMITED, Transactions
 
 ALL, CLOSED, MAXIMAL = range(3)
@@ -56,6 +56,7 @@ class Problem:
     change: ChangeQuery | None = None
     measure: Measure = Measure()  # noqa: RUF009
     neighbours: np.ndarray | None = None  # a row of bits for each item; every two of an itemset must be neighbours
+    ends: Ends = Ends()  # noqa: RUF009
 
     @property
     def measured(self) -> bool:

@@ -14,6 +14,7 @@ from gpumine.native.simd import copy_short, prefetch
 from gpumine.runtime.scheduler import side_by_side
 
 _THREADED_ROWS = 1 << 16
+_NARROW_KEY = 1 << 22
 
 
 def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
@@ -50,7 +51,7 @@ class _Key(NamedTuple):
 
 
 def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> np.ndarray:
-    """Order rows by falling `strength` (under 2**31), then by length, then by their items.
+    """Order rows by falling `strength` (under 2**48), then by length, then by their items.
 
     NumPy sorts one machine word for each row with vector instructions, which leaves few ties to
     compare. `sets` says that the items of each row rise.
@@ -81,9 +82,13 @@ def ranks(*keys: np.ndarray) -> np.ndarray:
     """Make one strength of several keys, the first of which counts most."""
     rank = np.zeros(len(keys[0]), np.int64)
     for key in keys:
-        distinct, inverse = np.unique(key, return_inverse=True)
-        rank = np.unique(rank * len(distinct) + inverse, return_inverse=True)[1] if rank.any() else inverse
+        key = _dense(key) if key.dtype.kind == "f" or np.ptp(key) >= _NARROW_KEY else key - key.min()
+        rank = (_dense(rank) if rank.max() >= _NARROW_KEY else rank) * (int(key.max()) + 1) + key
     return rank
+
+
+def _dense(key: np.ndarray) -> np.ndarray:
+    return np.unique(key, return_inverse=True)[1]
 
 
 def take(rows: Rows, order: np.ndarray) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 from gpumine.algorithms.rows.table import Rows
 from gpumine.native.jit import helper, kernel, spans
 
-NOTHING = -1  # as an item to leave out
+NOTHING = -1  # as an item to leave out, or as the number of the empty itemset
 
 
 class Lookup(NamedTuple):
@@ -42,12 +42,18 @@ def _fill(arrays: Lookup) -> None:
 
 @helper
 def support_without(lookup: Lookup, row: int, one: int, other: int) -> int:
-    """Give the support of an itemset less `one` of its items, and any `other`. That subset must be in the table."""
-    itemsets, item_keys, keys, table, transactions = lookup
+    subset = row_without(lookup, row, one, other)
+    return lookup.transactions if subset == NOTHING else int(lookup.itemsets.support[subset])
+
+
+@helper
+def row_without(lookup: Lookup, row: int, one: int, other: int) -> int:
+    """Find an itemset less `one` of its items, and any `other`. That subset must be in the table, or empty."""
+    itemsets, item_keys, keys, table, _ = lookup
     start, stop = itemsets.offsets[row], itemsets.offsets[row + 1]
     length = stop - start - 1 - (other != NOTHING)
     if not length:
-        return transactions
+        return NOTHING
     key = keys[row] - item_keys[one] - (0 if other == NOTHING else item_keys[other])
     place = key & len(table) - 1
     while True:
@@ -59,5 +65,5 @@ def support_without(lookup: Lookup, row: int, one: int, other: int) -> int:
                     same &= itemsets.items[at] == itemsets.items[theirs]
                     theirs += 1
             if same:
-                return int(itemsets.support[found])
+                return int(found)
         place = place + 1 & len(table) - 1

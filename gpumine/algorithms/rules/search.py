@@ -69,11 +69,14 @@ def rules_in(data: Transactions, asked: Asked, then: int, machine: Machine, limi
     def rules_from(first: int) -> Ready:
         sizes = np.diff(found.offsets[first : first + _ITEMSETS_AT_ONCE + 1]).astype(np.int64)
         room = empty_rows(int(sizes.sum()), int(sizes @ sizes))
-        count = _list_rules(lookup, limits, first, first + len(sizes), room)
+        sources = np.empty(room.count, np.int32)
+        count = _list_rules(lookup, limits, first, first + len(sizes), room, sources)
         measures = (copied(column[:count]) for column in (room.support, room.measure, room.detail))
         rules = Rows(copied(room.offsets[: count + 1]), copied(room.items[: room.offsets[count]]), *measures)
         if asked.consequents and count:
-            rules = order.take(rules, np.flatnonzero(testing.stand_out(index(), rules, factors)))
+            rules = order.take(
+                rules, np.flatnonzero(testing.stand_out(index(), lookup, rules, sources[:count], factors))
+            )
         return Ready(rules)
 
     yield from in_order(rules_from, range(0, found.count, _ITEMSETS_AT_ONCE), machine.threads)
@@ -94,7 +97,7 @@ def _antecedents(found: Rows, then: int) -> Rows:
 
 
 @kernel
-def _list_rules(arrays: Lookup, thresholds: _Limits, first: int, stop: int, room: Rows) -> int:
+def _list_rules(arrays: Lookup, thresholds: _Limits, first: int, stop: int, room: Rows, sources: np.ndarray) -> int:
     lookup, limits, out = spans(arrays), spans(thresholds), spans(room)
     offsets, items, count, used = lookup.itemsets.offsets, lookup.itemsets.items, 0, 0
     for row in range(first, stop):
@@ -115,6 +118,7 @@ def _list_rules(arrays: Lookup, thresholds: _Limits, first: int, stop: int, room
                 out.items[used] = items[other]
                 used += other != at
             out.support[count], out.measure[count], out.detail[count] = support, antecedent, consequent
+            sources[count] = row
             count += 1
             out.offsets[count] = used
     return count

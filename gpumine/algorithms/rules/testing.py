@@ -9,9 +9,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from gpumine.algorithms.itemsets.index import Index, Scratch, locate, scratch_for
 from gpumine.algorithms.rows.table import Rows
+from gpumine.algorithms.rules.lookup import NOTHING, Lookup, row_without
 from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.simd import popcount
@@ -46,38 +48,44 @@ def _likelihood(held: int, rows: int) -> float:
     return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)
 
 
-def stand_out(index: Index, rules: Rows, factors: np.ndarray) -> np.ndarray:
-    """Test some rules, whose consequent is their `detail`. `factors` has `trials` by the antecedent's length."""
-    passed, longest = np.ones(rules.count, bool), int(np.diff(rules.offsets).max(initial=0))
-    memory = scratch_for(index), np.empty(longest + 1, np.int32), tuple(np.empty((4, BLOCKS), np.int64))
-    _test_all(index, rules, factors, memory, passed)
-    return passed
+def stand_out(index: Index, lookup: Lookup, rules: Rows, sources: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Test some rules, each made of one of the `sources` in the lookup. `factors` has `trials` by antecedent length."""
+    tables, lengths = np.empty((len(rules.items), len(Cells._fields)), np.int32), np.diff(rules.offsets)
+    _name_cells(lookup, rules, sources, tables)
+    needed = pc.dictionary_encode(tables.ravel())  # rules share most of their itemsets
+    counts, p_values = np.empty((len(needed.dictionary), BLOCKS), np.int32), np.empty(len(tables))
+    _count_all(index, scratch_for(index), lookup.itemsets, np.array(needed.dictionary), counts)
+    _test_all(counts, np.array(needed.indices).reshape(tables.shape), p_values)
+    return np.asarray(np.maximum.reduceat(p_values, rules.offsets[:-1]) * factors[lengths] <= FALSE_ALARM)
 
 
 @kernel
-def _test_all(
-    arrays: Index,
-    rules: Rows,
-    factors: np.ndarray,
-    memory: tuple[Scratch, np.ndarray, tuple[np.ndarray, ...]],
-    passed: np.ndarray,
-) -> None:
-    index, (scratch, items, blocks) = spans(arrays), spans(memory)
-    rest, with_item, with_consequent, with_both = blocks
-    for rule in range(len(passed)):
-        length = rules.offsets[rule + 1] - rules.offsets[rule]
-        items[0] = rules.detail[rule]
-        for at in range(length):
-            items[1 + at] = rules.items[rules.offsets[rule] + at]
-        _count_by_block(index, scratch, items, length + 1, with_both)
-        _count_by_block(index, scratch, items[1:], length, with_item)
-        for left_out in range(length, 0, -1):  # each takes its turn in the last place
-            items[left_out], items[length] = items[length], items[left_out]
-            _count_by_block(index, scratch, items, length, with_consequent)
-            _count_by_block(index, scratch, items[1:], length - 1, rest)
-            if _p_value(blocks) * factors[length] > FALSE_ALARM:
-                passed[rule] = False
-                break
+def _name_cells(arrays: Lookup, rules: Rows, sources: np.ndarray, tables: np.ndarray) -> None:
+    """For each item of each antecedent, number the itemsets whose supports are its `Cells`."""
+    lookup = spans(arrays)
+    for rule in range(len(sources)):
+        both, consequent = sources[rule], rules.detail[rule]
+        for at in range(rules.offsets[rule], rules.offsets[rule + 1]):
+            tables[at, 0] = row_without(lookup, both, rules.items[at], consequent)
+            tables[at, 1] = row_without(lookup, both, consequent, NOTHING)
+            tables[at, 2] = row_without(lookup, both, rules.items[at], NOTHING)
+            tables[at, 3] = both
+
+
+@kernel
+def _count_all(index: Index, scratch: Scratch, itemsets: Rows, numbers: np.ndarray, counts: np.ndarray) -> None:
+    for at, number in enumerate(numbers):
+        start = itemsets.offsets[max(number, 0)]
+        length = 0 if number == NOTHING else itemsets.offsets[number + 1] - start
+        _count_by_block(spans(index), spans(scratch), spans(itemsets.items)[start:], length, counts[at])
+
+
+@kernel
+def _test_all(counts: np.ndarray, tables: np.ndarray, p_values: np.ndarray) -> None:
+    for at in range(len(tables)):
+        p_values[at] = _p_value(
+            counts[tables[at, 0]], counts[tables[at, 1]], counts[tables[at, 2]], counts[tables[at, 3]]
+        )
 
 
 @helper
@@ -104,8 +112,7 @@ def _count_by_block(index: Index, scratch: Scratch, items: np.ndarray, length: i
 
 
 @helper
-def _p_value(blocks: tuple[np.ndarray, ...]) -> float:
-    rest, with_item, with_consequent, with_both = blocks
+def _p_value(rest: np.ndarray, with_item: np.ndarray, with_consequent: np.ndarray, with_both: np.ndarray) -> float:
     rows = item = consequent = both = filled = 0
     for block in range(BLOCKS):
         rows += rest[block]

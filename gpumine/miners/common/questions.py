@@ -1,8 +1,7 @@
 """One call of an itemset miner, from its thresholds to its result."""
 
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import partial
-from itertools import chain
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +12,7 @@ from gpumine.data.groups import Groups
 from gpumine.data.thresholds import Amount, Threshold
 from gpumine.errors import OptionError
 from gpumine.keywords import Option
-from gpumine.miners.common.apart import Apart
+from gpumine.miners.common.apart import Apart, Found
 from gpumine.miners.common.pooling import Pool, pools
 from gpumine.miners.common.run import Run, is_grouped
 from gpumine.miners.common.selection import Posed, Question, SelectionKeywords
@@ -87,10 +86,17 @@ def _ask_each(run: Run, question: Question, groups: Groups, spells: bool, shared
 
     groups.whole.find(question.selection.containing)
     apart, counting = Apart(run, groups, mine), run.counting and not (spells or shared)
-    together, sizes = pools(groups, question), np.diff(groups.starts)
-    alone = np.setdiff1d(np.arange(len(groups)), np.concatenate([np.empty(0, int), *together]))
-    pooled = (Pool(groups, pool).mined(question, run.machine, counting, spells, run.limit) for pool in together)
-    found = apart.gathered(chain(pooled, apart.each(alone.tolist(), sizes, counting)))
+    sizes, left = np.diff(groups.starts), np.ones(len(groups), bool)
+
+    def outcomes() -> Iterator[Found | int]:
+        for members in pools(groups, question):
+            outcome = Pool(groups, members).mined(question, run.machine, counting, spells, run.limit)
+            if outcome is not None:
+                left[members] = False
+                yield outcome
+        yield from apart.each(np.flatnonzero(left).tolist(), sizes, counting)
+
+    found = apart.gathered(outcomes())
     example = apart.example()
     run.say("using", f"in {example}, {question.posed(groups[example], len(groups[example])).using}")
     if not shared or isinstance(found, int):

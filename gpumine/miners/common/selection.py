@@ -68,7 +68,7 @@ class Selection:
         local = max_distance is not None or neighbours is not None
         self.neighbourhood = Neighbourhood(max_distance, places, neighbours) if local else None
         kind = MAXIMAL if self.maximal else CLOSED if closed else ALL  # every maximal itemset is closed
-        self.poolable = not (self.top or self.distinct or self.containing or local)
+        self.poolable = not (self.distinct or self.containing or local)
         self.query = Query(0, kind, shortest, longest)
         self.settings = settings(closed=closed, maximal=self.maximal, distinct=self.distinct, top=self.top)
         self.settings += settings(min_length=min_length, max_length=max_length, containing=" + ".join(self.containing))
@@ -116,7 +116,7 @@ class Question(Protocol):
     """A miner's thresholds, checked as far as they can be without data."""
 
     selection: Selection
-    poolable: bool  # whether none depends on when a database starts and ends
+    poolable: bool  # whether none is a share of a database's span
     has_shares: bool  # whether any is a percentage of its transactions
 
     def posed(self, database: Database, size: int) -> Posed:

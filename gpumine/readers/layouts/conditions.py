@@ -134,7 +134,11 @@ def _quantiles(values: np.ndarray, groups: np.ndarray | None, parts: np.ndarray,
     if groups is None:
         known, sizes = np.sort(values[taken]), np.array([taken.sum()])
     else:
-        known = values[taken][np.lexsort((values[taken], groups[taken]))]
+        by_value = np.argsort(values[taken])
+        by_group = (
+            np.sort(groups[taken][by_value] << 32 | np.arange(len(by_value))) & 0xFFFFFFFF
+        )  # far quicker than lexsort
+        known = values[taken][by_value[by_group]]
         sizes = np.bincount(groups[taken], minlength=groups[-1] + 1)
     index, rest = np.divmod(np.outer(parts, np.maximum(sizes - 1, 0)), whole)
     place = index.astype(int) + np.cumsum(sizes) - sizes

@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumine.data.clock import Stamps
 from gpumine.errors import InputError
@@ -63,8 +64,10 @@ def _entity_columns(
         return
     together, words = slot, {}
     for name in candidates:
-        kind = table.column(name).type
-        if pa.types.is_nested(kind) or pa.types.is_temporal(kind):
+        column = table.column(name)
+        kind = column.type
+        fractional = pa.types.is_floating(kind) and pc.any(pc.not_equal(column, pc.floor(column))).as_py()
+        if pa.types.is_nested(kind) or pa.types.is_temporal(kind) or (fractional and not many):
             continue
         codes, names = table.labels(name)
         numeric = is_numeric(kind)

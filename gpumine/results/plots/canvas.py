@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#d9d9d9"  # apart in colour blindness too
 WIDTH = 9.0
+_KEPT_END = 10  # letters of a name that is cut
 
 
 _place: ContextVar[tuple[SubFigure, str] | None] = ContextVar("place", default=None)
@@ -123,7 +124,9 @@ def label(text: str, width: int = 38, lines: int = 2) -> str:
     )
     wide = sum(ord(c) >= 0x2E80 for c in text) / max(len(text), 1)
     wrapped = textwrap.wrap(text, int(width / (1 + wide)), break_on_hyphens=False)
-    return "\n".join(wrapped[:lines]).replace("$", r"\$") + "…" * (len(wrapped) > lines)
+    if len(wrapped) > lines:  # the end may be what tells names apart, as with levels
+        wrapped[lines - 1] = f"{wrapped[lines - 1][: max(width - _KEPT_END, 1)]}…{text[-min(_KEPT_END, width // 3) :]}"
+    return "\n".join(wrapped[:lines]).replace("$", r"\$")
 
 
 def with_fonts(figure: Figure) -> Figure:

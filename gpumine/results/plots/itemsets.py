@@ -103,7 +103,8 @@ def _one_map(result: "ItemsetPatterns", rows: list[Row], places: Places) -> Figu
     axes.scatter(east, north, s=14, color=PALE, linewidth=0)
     for number, (row, colour) in enumerate(zip(rows, cycle(_COLOURS)), 1):
         own_north, own_east = _located(row["items"], places)
-        keys.append(axes.scatter(own_east, own_north, s=44, color=colour, edgecolor="white", linewidth=0.5))
+        size = 30 + 90 * (1 - number / len(rows))  # so that one at the same place as an earlier one doesn't hide it
+        keys.append(axes.scatter(own_east, own_north, s=size, color=colour, edgecolor="white", linewidth=0.5))
         names.append(f"{number}: {len(row['items'])} items, {result.strength} {_score(result, row)}")
         if len(own_north):
             beside = {"xytext": (7, 7 if number % 2 else -14), "textcoords": "offset points"}

@@ -84,7 +84,10 @@ __device__ Judged fold(const Arguments& a, const Plan& plan, const Conjunction& 
         u64 starts = word && a.breaks ? word & ~periodic_bits(plan, plan.methods[at >> 3], at, before, word) : 0;
         before = word;
         if (!word) continue;
-        if (!count) first = 64 * at + __ffsll(word) - 1, starts &= word - 1;
+        if (!count) {
+            first = 64 * at + __ffsll(word) - 1, starts &= word - 1;
+            if (a.sinces) time = a.sinces[first];
+        }
         for (; starts; starts &= starts - 1) {
             int start = __ffsll(starts) - 1;
             u64 ending = word & ((1ull << start) - 1);
@@ -95,7 +98,7 @@ __device__ Judged fold(const Arguments& a, const Plan& plan, const Conjunction& 
         last = 64 * at + 63 - __clzll(word), count += __popcll(word);
     }
     if (count) feed(count);
-    int verdict = state.finish(a, (a.until - time) * a.scale);
+    int verdict = state.finish(a, ((a.untils ? a.untils[last] : a.until) - time) * a.scale);
     return Judged{verdict, verdict == PRUNE ? -1 : (int)state.strength - 1};
 }
 

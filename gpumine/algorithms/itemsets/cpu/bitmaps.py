@@ -28,6 +28,14 @@ def conjoin(target: np.ndarray, left: np.ndarray, right: np.ndarray, words: int)
 
 
 @helper
+def bit_count(bitmap: np.ndarray, words: int) -> int:
+    bits = splat(0)
+    for at in range(0, words, LANES):
+        bits += popcount(load(bitmap, at))
+    return total(bits)
+
+
+@helper
 def intersect_siblings(
     work: Workspace, matrix: Matrix, query: Query, parent: Frame, node: Frame, bitmap: np.ndarray, whole: bool
 ) -> None:
@@ -167,7 +175,7 @@ def join_tail(
 @helper
 def measures_of(work: Workspace, matrix: Matrix, criteria: Criteria | None, bitmap: np.ndarray) -> tuple[int, int]:
     """Give a bitmap's support and ps."""
-    support = conjoin(bitmap, bitmap, bitmap, matrix.plan.shape[0].words)
+    support = bit_count(bitmap, matrix.plan.shape[0].words)
     return support, support - 1 if _is_plain(matrix, criteria) else _ps(work, matrix, criteria, bitmap, bitmap)
 
 

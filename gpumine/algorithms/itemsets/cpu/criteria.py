@@ -22,7 +22,7 @@ def criteria_of(problem: Problem) -> Criteria | None:
     if problem.neighbours is None and not problem.measured:
         return None
     bits = np.empty((0, 0), np.uint8) if problem.neighbours is None else problem.neighbours
-    return Criteria(Fold(problem.measure, problem.data.times), bits.ravel(), bits.shape[1])
+    return Criteria(Fold(problem.measure, problem.data.times, problem.ends), bits.ravel(), bits.shape[1])
 
 
 @helper

@@ -36,7 +36,12 @@ class CudaSearch:
         self._matrix = levels.root_matrix(root, device)
         fixed: Batch = {"breaks": int(root.plan.shape[0]["breaks"]), "rows": len(root.rows)}
         problem, neighbours = root.problem, root.problem.neighbours
-        fixed |= problem.measure._asdict() | {"until": int(problem.data.times[-1])}
+        fixed |= problem.measure._asdict() | {"until": int(problem.data.times[-1]), "sinces": None, "untils": None}
+        if problem.measured and len(problem.ends.since):
+            fixed |= {
+                "sinces": problem.ends.since[root.rows],
+                "untils": problem.data.times[problem.ends.last_row[root.rows]],
+            }
         fixed |= {"times": root.singles.times if problem.measured else None}
         fixed |= {"neighbours": neighbours, "stride": 0 if neighbours is None else neighbours.shape[1]}
         self._reads_rows = problem.measured or problem.change is not None  # which re-packing would lose

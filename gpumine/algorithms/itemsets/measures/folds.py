@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumine.algorithms.itemsets.measure import KEEP, LABILITY, PRUNE, RATIO, SPELLS, Measure, Piece, State
+from gpumine.algorithms.itemsets.measure import KEEP, LABILITY, PRUNE, RATIO, SPELLS, Ends, Measure, Piece, State
 from gpumine.algorithms.itemsets.measures.gaps import Plan, periodic_bits
 from gpumine.algorithms.itemsets.measures.regularity import (
     add_to_lability,
@@ -35,6 +35,7 @@ class Fold(NamedTuple):
 
     measure: Measure
     times: np.ndarray
+    ends: Ends
     spells: np.ndarray = np.empty(0, np.int32)
 
 
@@ -55,6 +56,8 @@ def _add(fold: Fold, state: State, piece: Piece) -> None:
 def finish(fold: Fold, state: State) -> int:
     """Take in the gap to the database's end, and give the verdict."""
     measure, last_row = fold.measure, len(fold.times) - 1
+    if len(fold.ends.last_row) and state.support:
+        last_row = fold.ends.last_row[state.row]
     gap = (fold.times[last_row] - state.time) * measure.scale
     if measure.measure == SPELLS:
         return judge_spells(measure, state, gap, last_row, fold.spells)
@@ -81,6 +84,8 @@ def begin(fold: Fold, state: State) -> None:
 def feed(fold: Fold, state: State, first_row: int, last_row: int, occurrences: int) -> None:
     """Take in one piece."""
     first, last, scale = fold.times[first_row], fold.times[last_row], fold.measure.scale
+    if len(fold.ends.since) and not state.support:
+        state.time = fold.ends.since[first_row]
     piece = Piece((first - state.time) * scale, (last - first) * scale, np.int64(occurrences), np.int64(first_row))  # type: ignore[arg-type]
     _add(fold, state, piece)
     state.time, state.row = last, last_row
@@ -103,8 +108,9 @@ def over_bitmap(fold: Fold, state: State, plan: Plan, rows: np.ndarray, left: np
     first = last = count = 0
     for at in range(0, shape.words, LANES):
         now = load(left, at) & load(right, at)
-        periodic = periodic_bits(plan, at, now, preceding(earlier, now)) if shape.breaks else now
-        earlier, lanes = now, occupied(now)
+        lanes = occupied(now)
+        periodic = periodic_bits(plan, at, now, preceding(earlier, now)) if lanes and shape.breaks else now
+        earlier = now
         while lanes:
             lane = trailing_zeros(lanes)
             lanes &= lanes - 1
