@@ -67,7 +67,7 @@ def heavy(data, scratch):
     city = _city(data)
     sets = {name: baskets(data, name) for name in ("chess", "accidents")}
     sets["city"] = gpumine.Database.from_matrix(city), [np.flatnonzero(slow).tolist() for slow in city]
-    jobs = ("chess", "100%", 499), ("accidents", "100%", 399), ("city", "100%", CITY_PS), ("city", 2, CITY_PS)
+    jobs = ("chess", "100%", 299), ("accidents", "100%", 199), ("city", "100%", CITY_PS), ("city", 2, CITY_PS)
     for name, period, min_ps in jobs:
         db, lists = sets[name]
         (one, count), (two, again) = (

@@ -47,7 +47,7 @@ def index_of(data: Transactions, min_support: int) -> Index:
     mapped = by_support[: max(_SPARE_WORDS // words, np.count_nonzero(support > words))]
     slots = np.full(data.n_items, -1)
     slots[mapped] = np.arange(len(mapped))
-    lengths = support * (wanted & ((slots < 0) | (support <= words)))
+    lengths = support * (wanted & ((slots < 0) | (4 * support <= words)))
     starts = np.where(lengths > 0, np.cumsum(lengths) - lengths, -1)
     all_rows = np.arange(len(data.times), dtype=np.int32)
     index = Index(support, slots, aligned(len(mapped) * words), starts, empty(lengths.sum(), np.int32), all_rows, words)

@@ -1,5 +1,6 @@
 """The itemset search as miners use it."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from typing import Any
@@ -43,7 +44,8 @@ class Search:
         return Search, (self._root.problem, self._query)
 
     def tasks(self) -> list[Task]:
-        return commonest_last(self._root) if self._query.worth else whole_tree(self._root)
+        bounded = self._query.worth or self._query.floor
+        return commonest_last(self._root) if bounded and self._root.dense else whole_tree(self._root)
 
     def halves(self, task: Task) -> list[Task]:
         middle = (task.cursor[0] + task.stop) // 2
@@ -179,22 +181,26 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
     """
     singles = ItemSupports(problem)
     highest = singles.best_ps
-    attempts = [(floor, query.max_length) for floor in _falling_floors(min(query.below - 1, highest), query.min_ps)]
-    if query.min_ps < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
-        lengths = range(query.min_length, min(query.max_length, query.min_length + _SHORT_LENGTHS))
-        attempts[:0] = [(query.below - 1, length) for length in lengths]
-    for floor, length in attempts:
-        narrowed = query._replace(max_length=length, min_ps=query.min_ps if query.kind == MAXIMAL else floor)
+
+    def attempt(floor: int, length: int) -> Rows:
+        min_ps = query.min_ps if query.kind == MAXIMAL else floor
+        search = Search(problem, query._replace(max_length=length, min_ps=min_ps, floor=floor), singles)
         best = Best(how_many, floor=floor)
-        found = best.of(Search(problem, narrowed, singles).find(machine, lambda: True, best), limit)
-        if found.count == how_many:
-            break
+        return best.of(search.find(machine, lambda: True, best), limit)
+
+    if query.min_ps < query.below <= highest:  # the best that is allowed may be common, among short itemsets too
+        for length in range(query.min_length, min(query.max_length, query.min_length + _SHORT_LENGTHS)):
+            if (found := attempt(query.below - 1, length)).count == how_many:
+                return found
+    floor, drop, before = max(min(query.below - 1, highest), query.min_ps), 0, 0
+    while (found := attempt(floor, query.max_length)).count < how_many and floor > query.min_ps:
+        drop = _next_drop(floor, drop, before, found.count, how_many)
+        floor, before = max(floor - drop, query.min_ps), found.count
     return found
 
 
-def _falling_floors(floor: int, lowest: int) -> Iterator[int]:
-    drop = floor // 64 + 1
-    while floor > lowest:
-        yield floor
-        floor, drop = floor - min(drop, floor // 2 + 1), 2 * drop
-    yield lowest
+def _next_drop(floor: int, drop: int, before: int, count: int, wanted: int) -> int:
+    """Double the last drop, unless rows that go on multiplying as they just did would be enough sooner."""
+    doubling = min(2 * drop, floor // 2 + 1)
+    enough = drop * math.log(wanted / count) / math.log(count / before) if 0 < before < count else doubling
+    return max(floor // 64 + 1, min(doubling, math.ceil(enough)))

@@ -43,7 +43,7 @@ def commonest_last(root: Root) -> list[Task]:
     The last task is taken first, and it is quickly done and rich in strong itemsets, which then bound the others.
     """
     children = len(root.entries)
-    cuts = sorted({0, children, *(children - (children >> shift) for shift in range(1, children.bit_length() - 2))})
+    cuts = sorted({0, children, *(children - (children >> shift) for shift in range(1, children.bit_length() - 4))})
     return [Task((start,), 0, stop, start / children) for start, stop in itertools.pairwise(cuts)]
 
 
