@@ -13,7 +13,7 @@ from support import EXAMPLES, ROOT, command
 
 import gpumine
 from gpumine.cli.commands import EXAMPLES as COMMANDS
-from gpumine.miners.common.periodicity import PeriodicKeywords
+from gpumine.keywords import options_of
 from gpumine.readers.options import READING
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -102,5 +102,6 @@ def test_links(page):
 def test_the_reference_names_every_keyword():
     functions = [getattr(gpumine, name) for name in gpumine.__all__ if name.islower()]
     own = [p.name for f in functions for p in inspect.signature(f).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    declared = [name for function in functions for name in options_of(function)]
     reference = (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert [name for name in (*own, *PeriodicKeywords.__annotations__, *READING) if f"`{name}`" not in reference] == []
+    assert [name for name in (*own, *declared, *READING) if f"`{name}`" not in reference] == []
