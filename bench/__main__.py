@@ -1,6 +1,9 @@
 import argparse
+import contextlib
 import tempfile
 from pathlib import Path
+
+from llvmlite.binding import get_host_cpu_features
 
 from bench import (
     ceiling,
@@ -18,6 +21,7 @@ from bench import (
     stress,
     transitional,
 )
+from bench.page import recorded
 from gpumine.experiments.host import processor, versions
 
 SECTIONS = {
@@ -46,10 +50,13 @@ if __name__ == "__main__":
     )
     parser.add_argument("data", type=Path, help="the folder of public data; docs/performance.md lists its files")
     parser.add_argument("sections", nargs="*", help=f"by default, all of: {', '.join(SECTIONS)}")
+    parser.add_argument("--record", action="store_true", help="also write the tables into docs/benchmarks.md")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}")
-    print(f"{processor()}; {versions()}")
+    vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "no AVX-512"
+    print(machine := f"{processor()}, {vectors}; {versions()}")
     for name in arguments.sections or SECTIONS:
-        with tempfile.TemporaryDirectory() as scratch:
+        page = recorded(name, machine) if arguments.record else contextlib.nullcontext()
+        with tempfile.TemporaryDirectory() as scratch, page:
             SECTIONS[name](arguments.data.resolve(), Path(scratch))

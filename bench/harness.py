@@ -1,4 +1,4 @@
-"""Timing, checking and reporting. Tables come out as Markdown, for docs/performance.md."""
+"""Timing, checking and reporting. Tables come out as Markdown, for docs/benchmarks.md."""
 
 import functools
 import gzip

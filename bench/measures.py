@@ -18,7 +18,7 @@ NAMES = {
     "recurring": (RECURRING, ("period", "min_occurrences", "min_spells"), "recurringPattern.basic.RPGrowth"),
     "max_spill": (RECURRING, ("period", "max_spill", "min_duration"), None),  # PAMI's local miners lose patterns
 }
-# With the patterns that the peers find, and SPMF's CPU seconds as recorded on a machine like this.
+# With the patterns that the peers find, and SPMF's CPU seconds as recorded in one run on another machine.
 JOBS = [
     ("max_gap", "chess", (1597, 45), 145_114, 6.7),
     ("max_gap", "T10I4D100K", (99, 5000), 25_590, 3.2),

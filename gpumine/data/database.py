@@ -1,6 +1,6 @@
 """Transactions in time order: what every reader makes and every miner takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -38,6 +38,8 @@ class Database:
     grid: Grid | None = None  # for a track, whose items are its cells
     missing: Missing | None = None  # for readings, those that weren't taken
     since: int | None = None  # the tick from which it was read, if that was given
+    owners: Mapping[str, str] = field(default_factory=dict)  # for readings, the sensor or station of each item
+    peers_items: Collection[str] = ()  # for one of some groups, the items of them all
 
     @staticmethod
     def from_matrix(matrix: object, times: Any = None, items: Iterable[object] | None = None) -> "Database":

@@ -1,6 +1,7 @@
 """Which readings weren't taken. A missing one says nothing, unlike one that failed a threshold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,21 @@ class Missing:
         gaps = self.gaps[(self.gaps[:, 1] < stop) & (self.gaps[:, 2] > start)]
         gaps[:, 1:] = gaps[:, 1:].clip(start, stop) - start
         return Missing(self.series_of, gaps)
+
+    def of_items(self, items: np.ndarray, start: int, stop: int) -> "Missing":
+        """Like `part`, for some items alone, and in time that follows only their gaps there."""
+        gaps, starts, stops = self._by_series
+        series = np.unique(self.series_of[items]).astype(np.int64) << 32
+        firsts, ends = stops.searchsorted(series + start, "right"), starts.searchsorted(series + stop)
+        own = [gaps[first:end] for first, end in zip(firsts, ends, strict=True)]
+        return Missing(self.series_of[items], np.concatenate([_NO_GAPS, *own])).part(start, stop)
+
+    @cached_property
+    def _by_series(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Sort the gaps, and give their starts and stops as keys that begin with the series."""
+        gaps = self.gaps[np.lexsort((self.gaps[:, 1], self.gaps[:, 0]))]
+        series = gaps[:, 0].astype(np.int64) << 32
+        return gaps, series + gaps[:, 1], series + gaps[:, 2]
 
     def observed(self, items: tuple[int, ...], transactions: int) -> np.ndarray:
         """Mark the transactions in which none of some items' series is missing."""

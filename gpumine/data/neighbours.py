@@ -12,9 +12,9 @@ EARTH_RADIUS = 6_371_008.8  # metres
 _PAIRS_AT_ONCE = 1 << 20
 
 
-def key_for(item: str, known: Collection[str]) -> str | None:
-    """Find an item among some names. A level, such as `Dongsi=high`, is where its series is."""
-    return next((name for name in (item, item.rpartition("=")[0]) if name in known), None)
+def key_for(item: str, known: Collection[str], owners: Mapping[str, str]) -> str | None:
+    """Find an item among some names. One such as `Dongsi=high` or `Dongsi NO2>50` is where its series is."""
+    return next((name for name in (item, owners.get(item), item.rpartition("=")[0]) if name in known), None)
 
 
 def _alone(count: int) -> np.ndarray:

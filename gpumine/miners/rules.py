@@ -16,6 +16,7 @@ from gpumine.algorithms.rules.search import Asked, rules_in
 from gpumine.algorithms.transactions import UNLIMITED, Transactions
 from gpumine.data import thresholds
 from gpumine.data.database import Database
+from gpumine.data.names import item_names
 from gpumine.data.thresholds import Amount, Threshold
 from gpumine.errors import LimitError
 from gpumine.keywords import Option
@@ -64,7 +65,9 @@ def rules(
         raise gap.refuse("it must be above 0; for rules about the same transaction, leave it out")
     with Run(Rules, options) as run:
         database = run.database(data)
-        wanted = () if then is None else database.find(then)
+        names = [] if then is None else item_names(then)
+        own = [name for name in names if database.has([name]) or name not in database.peers_items]
+        wanted = database.find(own or names)
         search = _Search(database, support, Asked(0, confidence, _exact(lift), longest, not all), wanted, gap)
         named = [database.items[item] for item in wanted]
         given = settings(
@@ -106,7 +109,7 @@ class _Search:
     ) -> None:
         self._data, self._support, self._asked, self._then = database.transactions, support, asked, then
         self._within = within and within.ticks(database.clock, database.span)
-        if within and self._within and self._within > database.span:
+        if within and not 0 < (self._within or 0) <= database.span:
             raise within.refuse(f"the data spans only {database.clock.gap(database.span)}")
         self.base_rates = BaseRates(supports(self._data), np.full(len(database.names), len(database)))
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import MOST_TICKS, UNITS, Clock, Stamps
@@ -91,6 +92,14 @@ def with_since(database: Database, options: ReadOptions) -> Database:
         return database
     stamps = database.stamps.refined(_moment(options, "since", database.clock.dated).clock.digits)
     (ticks, limit), first = _limit(stamps, options, "since"), int(stamps.ticks.argmin())
+    if (
+        stamps.clock.zone and not stamps.clock.calendar and ticks is not stamps.ticks
+    ):  # the clocks may have changed since
+        wall = pa.array([int(limit)], pa.timestamp(UNITS[stamps.clock.digits]))
+        ticks, limit = (
+            stamps.ticks,
+            pc.assume_timezone(wall, stamps.clock.zone, ambiguous="earliest", nonexistent="latest")[0].value,
+        )
     early = max(0, int(ticks[first]) - int(limit))  # a step may start before it
     if int(stamps.ticks.max()) - int(stamps.ticks[first]) + early >= MOST_TICKS:
         raise OptionError(f"--since {options.since}: that is too far from the timestamps for 64 bits")

@@ -153,8 +153,6 @@ def read_baskets(parts: Iterable[Block | Source], sources: list[object], options
             )
         return part
 
-    if options.by is not None:
-        raise OptionError("--by needs a table, and an option that says what its items are, such as --item or --above")
     notes = list[str]()
     baskets = BasketReader(options, notes).read(map(text, parts))
     if baskets is None:

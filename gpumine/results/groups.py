@@ -1,6 +1,7 @@
 """The results of mining groups apart."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from gpumine.results.arrays import list_keys
 from gpumine.results.display.tables import Row
+from gpumine.results.itemsets import InSpells
 from gpumine.results.result import SHOWN_ROWS, Result, TableResult
 
 _FEWEST_SHOWN = 2  # rows of each group that is shown at all
@@ -36,6 +38,18 @@ class GroupResults(TableResult):
         starts, sizes = (np.cumsum(sizes) - sizes)[shown], np.minimum(sizes[shown], rows)
         ranks = np.concatenate([np.empty(0, int), *map(np.arange, sizes)])
         return self._table.take(np.sort((np.repeat(starts, sizes) + ranks)[np.argsort(ranks, kind="stable")[:rows]]))
+
+    def spells(self) -> pa.Table:
+        """Give each group's spells. For many groups, `spells=True` to the miner is quicker."""
+        tables = [(group, cast(InSpells, self.of(group)).spells()) for group in self.sizes]
+        named = [table.add_column(0, "group", pa.repeat(group, len(table))) for group, table in tables]
+        return pa.concat_tables(named) if named else pa.table({"group": pa.array([], pa.string())})
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle has all the rows, and the own results of the groups that are shown."""
+        return super().__getstate__() | {
+            "of": {group: self.of(group) for group in self.leading(SHOWN_ROWS)}.__getitem__
+        }
 
     def readable(self, row: Row) -> Row:
         return {"group": row["group"]} | self.of(row["group"]).readable({k: v for k, v in row.items() if k != "group"})

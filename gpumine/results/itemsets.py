@@ -116,7 +116,7 @@ class PeriodicPatterns(InSpells):
 class RecurringPatterns(InSpells):
     """Rows of `items`, `support` and `spells`, a list of `start`, `end` and `occurrences`."""
 
-    strength = "in spells"
+    strength, even_rows = "in spells", False
     ways_out = "--count, --closed, --distinct, --top K, --max-length or longer spells"
 
     def parts(self) -> Iterator[BatchPart]:

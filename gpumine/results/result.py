@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import tee
 from operator import call
 from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
+from gpumine.algorithms.rows.answers import SORTED_ROWS
 from gpumine.messages import counted, printable
 from gpumine.native.memory import require
 from gpumine.results.arrays import as_frame, in_microseconds
@@ -37,6 +39,8 @@ class Result:
     picture = ""  # the module of `plots` that draws it
     pami = False  # whether that format can hold it
     ran_on = ""
+    even_rows = True  # whether the first are about as large as the rest
+    _batches_made: Iterator[pa.RecordBatch] | None = None
 
     def __init__(self, count: int, threads: int = 1) -> None:
         self._count, self._threads = count, threads
@@ -74,7 +78,7 @@ class Result:
         return draw(self, **options)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"describe": partial(str, self.summary)}
+        return vars(self) | {"describe": partial(str, self.summary), "_batches_made": None}
 
     def __len__(self) -> int:
         return self._count
@@ -88,7 +92,7 @@ class Result:
     @overload
     def __getitem__(self, index: slice) -> list[Row]: ...
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
-        """Give what the same index of `list(self)` would, without making the other rows."""
+        """Give what the same index of `list(self)` would, without making the rows after those."""
         if isinstance(index, str):
             raise TypeError(f"a result is indexed by row; for a column, use .to_pandas()[{index!r}]")
         wanted = range(self._count)[index]
@@ -98,11 +102,12 @@ class Result:
         return list(self.rows_between(low, high + 1)[:: wanted.step].to_pylist())
 
     def rows_between(self, start: int, stop: int) -> pa.Table:
+        """Give some rows. The batches of a sorted answer are kept once they are made, for the next call."""
+        self._batches_made, fresh = tee(self._batches_made or (part() for part in self.parts()))
+        if self._count > SORTED_ROWS:
+            self._batches_made = None
         batches = []
-        for part in self.parts():
-            if stop <= 0:
-                break
-            batch = part()
+        while stop > 0 and (batch := next(fresh, None)) is not None:
             batches += [batch[max(start, 0) : stop]] if start < len(batch) else []
             start, stop = start - len(batch), stop - len(batch)
         return pa.Table.from_batches(batches, self.schema)
@@ -131,8 +136,8 @@ class Result:
     def _batches(self, growth: int) -> Iterator[pa.RecordBatch]:
         """Yield every batch, once the first has shown that `growth` times them all will fit."""
         for number, batch in enumerate(in_order(call, self.parts(), self._threads)):
-            if not number and len(batch) < self._count:
-                needed = growth * batch.nbytes / len(batch) * self._count
+            if not (number and self.even_rows) and 0 < len(batch) < self._count:
+                needed = growth * batch.nbytes * (self._count / len(batch) if self.even_rows else 1)
                 require(needed, counted(self._count, self.noun), f"save them to a file, or use {self.ways_out}")
             yield batch
 

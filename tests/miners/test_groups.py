@@ -1,6 +1,7 @@
 """Each group must get the answer that it would get alone."""
 
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,63 @@ def test_each_group_has_its_own_period():
     )
     done = command("periods", "-", "--by", "city", "--top", 1, input=frame.to_csv(index=False))
     assert pd.read_csv(io.StringIO(done.stdout))[["group", "period"]].values.tolist() == [["c12", 12], ["c7", 7]]
+
+
+@pytest.mark.parametrize("reading", [{"item": "item"}, {"item": "item", "resample": "2h"}, {"above": 0, **WIDE}])
+def test_a_stream_mines_each_group_in_a_window_of_the_whole_feed(monkeypatch, tmp_path, reading):
+    monkeypatch.setattr("gpumine.readers.text.lines.BLOCK_BYTES", 900)
+    frame = table(3, 500).drop_duplicates(["time", "shop"]).sort_values("time")
+    frame.to_csv(tmp_path / "feed.csv", index=False)
+    options, before = {"period": "12h", "min_ps": 2}, set()
+    feed = {"window": "4d", "batch": "2d", "by": "shop", **reading, **options}
+    windows = list(gpumine.stream(tmp_path / "feed.csv", output=tmp_path / "found.parquet", **feed))
+    for window, changes in zip(windows, gpumine.stream(frame, changes=True, **feed), strict=True):
+        hours = frame["time"].dt.floor(reading.get("resample", "h"))
+        own = frame[hours.between(window[0]["start"], window[0]["end"])]
+        assert [row[:4] for row in rows(window)] == alone(gpumine.periodic, own, reading, options)
+        now = {(row["group"], *row["items"]) for row in window}
+        moved = {(*key, "appeared") for key in now - before} | {(*key, "vanished") for key in before - now}
+        assert {(row["group"], *row["items"], row["change"]) for row in changes} == moved
+        before = now
+    assert list(gpumine.stream(frame, count=True, **feed)) == list(map(len, windows))
+    assert len(pd.read_parquet(tmp_path / "found.parquet")) == sum(map(len, windows)) > 50
+
+
+@pytest.mark.parametrize("miner", [["periodic"], ["stream", "--window", 2]])
+def test_baskets_have_no_groups(miner):
+    done = command(*miner, "sample:baskets", "--by", "shop", "--period", "1h", "--top", 1)
+    assert done.returncode == 2 and "--by" in done.stderr
+
+
+def test_each_group_keeps_its_own_wall_clock():
+    text = b"time,city,item\n2024-01-01T09:00+01:00,Berlin,x\n2024-01-01T16:00+08:00,Beijing,x\n"
+    cities = gpumine.read(io.BytesIO(text), by="city", item="item", calendar="hour")
+    assert {name: db.items[0] for name, db in cities.items()} == {"Beijing": "hour=16", "Berlin": "hour=9"}
+
+
+def test_a_group_may_lack_one_of_the_consequents():
+    frame = pd.DataFrame({"time": 1, "shop": list("AABB"), "item": list("xyxz")})
+    groups, options = gpumine.read(frame, by="shop", item="item"), {"min_support": 1, "all": True}
+    assert [row[:3] for row in rows(gpumine.rules(groups, then=["y", "z"], **options))] == [
+        ("A", ["x"], "y"),
+        ("B", ["x"], "z"),
+    ]
+    with pytest.raises(gpumine.OptionError, match="no item 'w'"):
+        gpumine.rules(groups, then=["y", "w"], **options)
+    with pytest.raises(gpumine.OptionError, match="spans only 0"):
+        gpumine.rules(groups, within="10%", **options)
+
+
+def test_missing_readings_stay_with_their_group():
+    frame = table().drop_duplicates(["time", "shop"])
+    for name, db in gpumine.read(frame, by="shop", above=0, **WIDE).items():
+        taken = frame[frame["shop"] == name].sort_values("time")["y"].notna()
+        assert db.missing.observed(db.find(["y"]), len(db)).tolist() == taken.tolist()
+
+
+def test_results_give_spells_and_can_be_pickled():
+    groups, options = gpumine.read(table(), by="shop", item="item"), {"period": "3h", "min_ps": 2}
+    found = gpumine.periodic(groups, **options)
+    assert found.spells().to_pylist() == list(gpumine.periodic(groups, spells=True, **options))
+    again = pickle.loads(pickle.dumps(found))
+    assert rows(again) == rows(found) and repr(again) == repr(found)

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from support import EXAMPLES, command, dense, pairs, rows, sparse, write
 
@@ -229,3 +230,28 @@ def test_rows_by_index():
         assert found[index_] == list(found)[index_]
     with pytest.raises(IndexError):
         found[999]
+    assert pickle.loads(pickle.dumps(found))[3] == found[3]
+
+
+def test_items_of_equal_support_of_which_only_some_have_bitmaps(monkeypatch):
+    monkeypatch.setattr(index, "_SPARE_WORDS", 3 * 16)
+    db = [(time, list("abcdef") * (time % 100 == 0)) for time in range(1000)]
+    assert {row["max_gap"] for row in gpumine.frequent(db, min_support=1, max_gap=500)} == {100}
+
+
+def test_counting_spells_has_no_limit():
+    options = {"period": 2, "min_ps": 2, "spells": True, "max_patterns": 5, "count": True}
+    assert gpumine.periodic(EXAMPLES / "periodic.tsv", **options) > 19
+
+
+def test_the_first_gap_is_elapsed_time_across_daylight_saving():
+    frame = pd.DataFrame({"time": pd.to_datetime(["2024-04-01"]).tz_localize("Europe/Berlin"), "item": "a"})
+    found = gpumine.frequent(gpumine.read(frame, item="item", since="2024-03-30"), min_support=1, max_gap="9d")
+    assert found[0]["max_gap"] == 47 * 3600
+
+
+def test_conditions_are_where_their_stations_are():
+    frame = pd.DataFrame({"time": 1, "station": list("abc"), "pm": 9})
+    near = {"max_distance": "1km", "locations": {"a": (0, 0), "b": (0, 0), "c": (9, 9)}}
+    found = gpumine.frequent(gpumine.read(frame, item="station", when="pm>5"), top=9, min_length=2, **near)
+    assert [row["items"] for row in found] == [["a pm>5", "b pm>5"]]

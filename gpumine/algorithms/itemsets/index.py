@@ -47,7 +47,8 @@ def index_of(data: Transactions, min_support: int) -> Index:
     mapped = by_support[: max(_SPARE_WORDS // words, np.count_nonzero(support > words))]
     slots = np.full(data.n_items, -1)
     slots[mapped] = np.arange(len(mapped))
-    lengths = support * (wanted & ((slots < 0) | (4 * support <= words)))
+    listed = max(words // 4, support[wanted & (slots < 0)].max(initial=0))  # so any without a list has a bitmap
+    lengths = support * (wanted & (support <= listed))
     starts = np.where(lengths > 0, np.cumsum(lengths) - lengths, -1)
     all_rows = np.arange(len(data.times), dtype=np.int32)
     index = Index(support, slots, aligned(len(mapped) * words), starts, empty(lengths.sum(), np.int32), all_rows, words)

@@ -1,5 +1,6 @@
 """Mining each group apart, with any miner."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -19,6 +20,7 @@ T = TypeVar("T", covariant=True)
 
 _LARGE = 20_000  # transactions, from which a group has the whole machine to itself
 _KEPT = 20  # results of single groups, for display
+_SLOW = 0.05  # seconds, after which one is kept anyway
 
 
 class Parted(Protocol[T]):
@@ -58,7 +60,7 @@ class Apart(Generic[T]):
         yield from (self._one(number, machine, counting) for number in sorted({*numbers} - {*small}))
 
     def _one(self, number: int, machine: Machine, counting: bool) -> Found | int:
-        label = self.labels[number]
+        label, started = self.labels[number], time.perf_counter()
         try:
             found = self._mine(self._groups[label], machine, counting)
         except (InputError, OptionError) as error:
@@ -66,7 +68,7 @@ class Apart(Generic[T]):
             return 0
         if isinstance(found, int):
             return found
-        if len(self._results) < _KEPT:
+        if len(self._results) < _KEPT or time.perf_counter() - started > _SLOW:
             self._results[label] = found
         return Found(found.to_arrow(), np.full(len(found), number))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from gpumine.data import neighbours
+from gpumine.data.database import Database
 from gpumine.data.neighbours import Places
 from gpumine.errors import InputError, OptionError
 from gpumine.messages import counted, listed
@@ -28,18 +29,20 @@ class Neighbourhood:
             self._places if self.lists is None else set(self.lists).union(*self.lists.values())
         )
 
-    def among(self, items: list[str]) -> np.ndarray:
-        keys = [neighbours.key_for(item, self._known) for item in items]
+    def among(self, database: Database) -> np.ndarray:
+        items = database.items
+        keys = [neighbours.key_for(item, self._known, database.owners) for item in items]
         if self.lists is not None:
             return neighbours.as_listed(keys, self.lists)
         return (
             neighbours.within_distance(keys, self._places, self._metres or 0) if items else np.empty((0, 1), np.uint8)
         )
 
-    def note(self, items: list[str]) -> str:
+    def note(self, database: Database) -> str:
         """Name the items that have no place. It is a fault if none has."""
+        items = database.items
         what = "the locations" if self.lists is None else "the lists of neighbours"
-        lacking = [item for item in items if neighbours.key_for(item, self._known) is None]
+        lacking = [item for item in items if neighbours.key_for(item, self._known, database.owners) is None]
         if items and len(lacking) == len(items):
             raise InputError(
                 f"{what} name {listed(sorted(self._known), 3) or 'nothing'}, and none of {listed(items, 3)}"

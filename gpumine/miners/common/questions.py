@@ -42,7 +42,7 @@ def ask(
         loaded = run.groups(data) if is_grouped(data) else run.database(data)
         again: dict[str, object] = {"containing": selection.containing or None, "spells": None}
         if near := selection.neighbourhood:
-            run.say("note", near.note(loaded.names.to_pylist()))
+            run.say("note", near.note(loaded.whole if isinstance(loaded, Groups) else loaded))
             again["neighbours"] = near.lists
         if isinstance(loaded, Groups):
             return _ask_each(run, question, loaded, spells, shared)

@@ -82,6 +82,8 @@ class Run:
         given = {name: value for name, value in keywords.items() if value is not None}
         self._kind, self.counting, self.quiet = kind, bool(given.get("count")), given.get("quiet", True)
         self.limit = min(thresholds.whole(given.get("max_patterns", MAX_PATTERNS), "max_patterns"), MOST_ROWS)
+        if self.counting and given.get("spells"):  # their patterns are listed on the way
+            self.limit = MOST_ROWS
         self.machine = _machine(given)
         self._scheduler, self._plot = given.get("scheduler"), given.get("plot")
         if self.counting and (self._plot or given.get("output", "-") != "-"):
@@ -154,12 +156,16 @@ class Run:
         for path in (self.output.path if self.output else None, self._plot):
             check_apart(path, sources_in(source) or [])
 
+    def check_groups(self) -> None:
+        if self.output and self.output.format == "pami":
+            raise OptionError("--format pami has no place for a group; choose csv, jsonl or parquet")
+
     def read(self, data: object) -> Database | Intervals:
         """Read a miner's input, and start timing the mining."""
         source, options = data if isinstance(data, Unread) else (data, {})
         self.check_inputs(source)
-        if is_grouped(data) and self.output and self.output.format == "pami":
-            raise OptionError("--format pami has no place for a group; choose csv, jsonl or parquet")
+        if is_grouped(data):
+            self.check_groups()
         self.summary.lap()
         loaded = read(source, **cast(dict[str, Any], options))
         return self.loaded(loaded, timed=loaded is not source)

@@ -83,7 +83,7 @@ class Selection:
         return 1 if threshold is None else threshold
 
     def posed(self, database: Database, problem: Problem, query: Query, using: list[str]) -> "Posed":
-        near = self.neighbourhood.among(database.items) if self.neighbourhood else None
+        near = self.neighbourhood.among(database) if self.neighbourhood else None
         problem = replace(problem, containing=database.find(self.containing), neighbours=near)
         mined = Mined(database, problem, query.min_ps + 1, self.distinct, read_locations)
         return Posed(mined, query, self.top, ", ".join(using + self.settings))

@@ -1,6 +1,6 @@
 """Rare partial periodic patterns in a sliding window (Upadhya et al., R3PStreamSW)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple, cast, overload
@@ -10,6 +10,8 @@ import pyarrow as pa
 from gpumine.algorithms.itemsets.query import Problem
 from gpumine.algorithms.rows.answers import Answer, Finished, Listing
 from gpumine.algorithms.rows.table import empty_rows
+from gpumine.data.database import Database
+from gpumine.data.groups import by_tags
 from gpumine.data.names import case_note
 from gpumine.data.thresholds import Threshold
 from gpumine.errors import OptionError
@@ -27,9 +29,10 @@ from gpumine.readers.streaming.feed import Feed
 from gpumine.readers.whole import options_for
 from gpumine.results.display.terminal import print_table
 from gpumine.results.itemsets import Mined
-from gpumine.results.windows import TIMES, Changes, Window
+from gpumine.results.windows import TIMES, Changes, Place, Window, WindowGroups
 from gpumine.runtime.machine import Machine
 
+_NO_GROUP = ""  # since an empty cell is named otherwise
 _EXACT_FLOATS = 2**45  # with room to grow
 
 
@@ -65,19 +68,21 @@ def stream(  # type: ignore[misc]
     run, slider = Run(Changes if changes else Window, options, PeriodicKeywords), Slider(window, batch, mine_every)
     given = Periodicity(cast(PeriodicKeywords, options), run.places)
     run.check_inputs(data)
+    if reading.by is not None:
+        run.check_groups()
     run.machine.forecast = None
-    return _Stream(run, given, changes).answers(slider, Feed(data, reading, slider))
+    return _Stream(run, given, changes, reading.by is not None).answers(slider, Feed(data, reading, slider))
 
 
 class _Mined(NamedTuple):
     window: WindowRows
-    search: Posed | None
-    answer: Answer | int
+    parts: dict[str, tuple[Posed, Answer | int]]  # by group
 
 
 class _Stream:
-    def __init__(self, run: Run, given: Periodicity, changes: bool) -> None:
-        self._run, self._given, self._changes = run, given, changes
+    def __init__(self, run: Run, given: Periodicity, changes: bool, grouped: bool) -> None:
+        self._run, self._given, self._changes, self._grouped = run, given, changes, grouped
+        self._earlier: Mapping[str, Changes] = {}
         self._search: Posed | None = None
         self._last: Any = None
         self._counting = run.counting and not changes
@@ -121,26 +126,41 @@ class _Stream:
         )
 
     def _mine(self, window: WindowRows, machine: Machine) -> _Mined:
-        database = window.transactions
+        databases = by_tags(window.transactions) if self._grouped else {_NO_GROUP: window.transactions}
+        return _Mined(
+            window, {group: part for group in databases if (part := self._mine_one(databases[group], machine))}
+        )
+
+    def _mine_one(self, database: Database, machine: Machine) -> tuple[Posed, Answer | int] | None:
         if not (len(database) and database.has(self._given.selection.containing)):
-            return _Mined(window, None, 0 if self._counting else Finished(empty_rows(0, 0)))
+            return None
         search = self._given.posed(database, len(database))
         answer = search.answer(machine, self._counting, self._run.limit)
-        return _Mined(window, search, answer.finished() if isinstance(answer, Listing) else answer)
+        return search, answer.finished() if isinstance(answer, Listing) else answer
 
     def _named(self, mined: _Mined, number: int) -> Any:
-        (window, search, answer), run = mined, self._run
+        (window, parts), threads = mined, self._run.machine.threads
+        search = next((search for search, _ in parts.values()), None)
         self._search = search or self._search
-        if isinstance(answer, int):
-            return answer
-        place = (number, window.first_row, window.last_row)
-        database = window.transactions
-        context = (
-            search.mined if search else Mined(database, Problem(database.transactions, 0), 1, False, read_locations)
+        if self._counting:
+            return sum(answer for _, answer in parts.values() if isinstance(answer, int))
+        place, database = (
+            Place(number, window.first_row, window.last_row, window.transactions.stamps),
+            window.transactions,
         )
-        found = Window(context, answer, run.machine.threads, place)
-        self._last = Changes(found, self._last, run.machine.threads) if self._changes else found
-        self._last.ran_on = run.machine.used
+
+        def named(group: str) -> Window | Changes:
+            if group in parts and not isinstance(answer := parts[group][1], int):
+                found = Window(parts[group][0].mined, answer, threads, place)
+            else:
+                nothing = Mined(database, Problem(database.transactions, 0), 1, False, read_locations)
+                found = Window(nothing, Finished(empty_rows(0, 0)), threads, place)
+            return Changes(found, self._earlier.get(group), threads) if self._changes else found
+
+        results = {group: named(group) for group in ({*parts, *self._earlier} if self._grouped else [_NO_GROUP])}
+        self._last = WindowGroups(results, named(_NO_GROUP), threads) if self._grouped else results[_NO_GROUP]
+        self._earlier = {group: each for group, each in results.items() if group in parts and isinstance(each, Changes)}
+        self._last.ran_on = self._run.machine.used
         self._last.describe = lambda: f"{_heading(window, number)}: {search.using if search else 'nothing to mine'}"
         return self._last
 

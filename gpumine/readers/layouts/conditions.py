@@ -3,7 +3,7 @@
 `groups` gives each reading's group, rising, where each group has percentiles of its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Test(NamedTuple):
     def passed(self, values: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         passes = []
         for sign, (limit, percentile) in self.comparisons:
-            cutoff = _quantiles(values, groups, np.array([limit]), 100)[0] if percentile else limit
+            cutoff = next(_quantiles(values, groups, np.array([limit]), 100)) if percentile else limit
             passes.append(_COMPARISONS[sign](values, cutoff))
         return passes[0] if len(passes) == 1 else passes[0] & passes[1]
 
@@ -63,6 +63,7 @@ class Itemiser:
         self.ranges: dict[str, tuple[float, float]] = {}  # the lowest and highest reading in each bin
         self.series_of = {test.item: at for at, tests in enumerate(self.tests) for test in tests}
         self.series_of |= dict(zip(self.bin_names, np.repeat(others, len(self._levels)).tolist(), strict=True))
+        self.owners = {item: series[at].owner or series[at].name for item, at in self.series_of.items()}
 
     @property
     def alike(self) -> bool:
@@ -74,9 +75,12 @@ class Itemiser:
         """Give each reading's place in `bin_names`, or -1. Ties go to the lower bin."""
         count = len(self._levels)
         first = self.binned[series] * count
-        edges = np.array(self._edges) if self._edges else _quantiles(values, groups, np.arange(1, count), count)
-        levels = np.searchsorted(edges, values) if edges.ndim == 1 else (values > edges).sum(axis=0)
-        if groups is None:
+        each_edge = self._edges or _quantiles(values, groups, np.arange(1, count), count)
+        if groups is not None:
+            levels = sum((values > edge for edge in each_edge), np.zeros(len(values), np.int64))
+        else:
+            edges = np.array(list(each_edge))
+            levels = np.searchsorted(edges, values)
             known = np.sort(values[~np.isnan(values)])
             for level, (start, stop) in enumerate(pairwise([0, *np.searchsorted(known, edges, "right"), len(known)])):
                 if start < stop:
@@ -122,7 +126,7 @@ def _level_names(options: ReadOptions) -> list[str]:
     return _LEVELS.get(count) or [f"q{level:0{len(str(count))}}" for level in range(1, count + 1)]
 
 
-def _quantiles(values: np.ndarray, groups: np.ndarray | None, parts: np.ndarray, whole: int) -> np.ndarray:
+def _quantiles(values: np.ndarray, groups: np.ndarray | None, parts: np.ndarray, whole: int) -> Iterator[np.ndarray]:
     """Give values that split the readings as interpolated quantiles do, with no rounding.
 
     A quantile that lies between two readings is given as the next float after the lower one. With `groups`, each part
@@ -130,10 +134,11 @@ def _quantiles(values: np.ndarray, groups: np.ndarray | None, parts: np.ndarray,
     """
     taken = ~np.isnan(values)
     if not taken.any():
-        return np.full(len(parts), np.nan)
+        return iter(np.full(len(parts), np.nan))
     if groups is None:
         known, sizes = np.sort(values[taken]), np.array([taken.sum()])
     else:
+        groups = np.append(0, np.cumsum(groups[1:] != groups[:-1]))  # only those that have this series
         by_value = np.argsort(values[taken])
         by_group = (
             np.sort(groups[taken][by_value] << 32 | np.arange(len(by_value))) & 0xFFFFFFFF
@@ -144,4 +149,4 @@ def _quantiles(values: np.ndarray, groups: np.ndarray | None, parts: np.ndarray,
     place = index.astype(int) + np.cumsum(sizes) - sizes
     low, high = known.take(place, mode="clip"), known.take(place + 1, mode="clip")
     quantiles = np.where((rest > 0) & (high > low), np.nextafter(low, np.inf), low)
-    return quantiles[:, 0] if groups is None else quantiles[:, groups]
+    return (each[0 if groups is None else groups] for each in quantiles)

@@ -33,18 +33,19 @@ def renumbered(numbers: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 class Lanes:
-    """A made-up tick is a group's number times the number of distinct times, plus a time's rank."""
+    """A made-up tick is a rank among the distinct pairs of a group and a time."""
 
     def __init__(self, groups: np.ndarray, labels: pa.Array, stamps: Stamps) -> None:
-        _, firsts, ranks = np.unique(stamps.ticks, return_index=True, return_inverse=True)
-        self._times, self.labels = stamps[firsts], labels
-        self.stamps = Stamps(groups * len(firsts) + ranks)
+        times, ranks = np.unique(stamps.ticks, return_inverse=True)
+        _, firsts, ticks = np.unique(groups * len(times) + ranks, return_index=True, return_inverse=True)
+        self.stamps, self.labels = Stamps(ticks), labels
+        self._groups, self._times = groups[firsts], stamps[firsts]
 
     def group_of(self, made_up: Stamps) -> np.ndarray:
-        return made_up.ticks // len(self._times)
+        return np.asarray(self._groups[made_up.ticks])
 
     def actual(self, made_up: Stamps) -> Stamps:
-        return self._times[made_up.ticks % len(self._times)]
+        return self._times[made_up.ticks]
 
     def starts(self, made_up: Stamps) -> np.ndarray:
         """Give where each group starts among some rising ticks, and where the last one ends."""

@@ -133,7 +133,7 @@ class LongReadings:
 
 def _described(database: Database, itemiser: Itemiser, gaps: np.ndarray) -> Database:
     series_of = np.array([itemiser.series_of[item] for item in database.items], np.int32)
-    return replace(database, levels=itemiser.ranges, missing=Missing(series_of, gaps))
+    return replace(database, levels=itemiser.ranges, owners=itemiser.owners, missing=Missing(series_of, gaps))
 
 
 def _time_order(ticks: np.ndarray) -> slice | np.ndarray:

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps
-from gpumine.data.database import Database, assemble, with_items
+from gpumine.data.database import Database, assemble, cells_in, with_items
+from gpumine.data.groups import with_tags
 from gpumine.data.matrices import check_yes_or_no, true_cells
 from gpumine.data.timestamps.parser import TimeParser
 from gpumine.errors import InputError
@@ -47,12 +48,12 @@ class TableReader:
         self.lanes: Lanes | None = None
         self._settled = False
 
-    def stamps(self, table: Table, rows_before: int = 0) -> Stamps:
-        """Give each row's timestamp."""
-        clock, transaction, by = self.columns.clock, self.columns.transaction, self.columns.by
+    def stamps(self, table: Table, rows_before: int = 0, groups: np.ndarray | None = None) -> Stamps:
+        """Give each row's timestamp. With no clock, rows are numbered from 1 in each of any `groups`."""
+        clock, transaction = self.columns.clock, self.columns.transaction
         if not clock:
             numbers = transaction_codes(table, transaction).astype(np.int64) if transaction else np.arange(len(table))
-            numbers = renumbered(numbers, group_codes(table, by)[0]) if by else numbers + rows_before + 1
+            numbers = numbers + rows_before + 1 if groups is None else renumbered(numbers, groups)
             return clocked(Stamps(numbers), self._options)
         first = table.sheets[0]
         self._parser = self._parser or TimeParser(self._options.date_format, first.decimal == ",", first.spreadsheet)
@@ -60,16 +61,31 @@ class TableReader:
 
     def timed(self, table: Table) -> tuple[Table, Stamps]:
         """Give the wanted rows of a whole input, and their timestamps. With groups, those are made up."""
-        stamps = self.stamps(table)
+        by = self.columns.by
+        stamps = self.stamps(table, groups=group_codes(table, by)[0] if by and not self.columns.clock else None)
         if self._options.limits_time:
             rows = rows_in_time(stamps, self._options)
             table, stamps = table.taken(rows), stamps[rows]
-        if not self.columns.by:
+        if not by:
             return table, stamps
-        groups = group_codes(table, self.columns.by)
+        groups = group_codes(table, by)
         fine = Lanes(*groups, stamps)
         self.lanes = Lanes(*groups, self._resampler.apply(stamps)) if self._options.step else fine
         return table, fine.stamps
+
+    def tagged(self, table: Table, stamps: Stamps, runs: np.ndarray | None) -> tuple[Database, int]:
+        """Take a stream's rows, with their groups. Also gives how many transactions the last of the `runs` makes."""
+        turns = np.arange(len(table)) if runs is None else runs
+        times = self._resampler.apply(stamps)[np.unique(turns, return_index=True)[1]]
+        self.lanes = lanes = Lanes(*group_codes(table, self.columns.by), Stamps(turns))
+        try:
+            apart = self.database(table, lanes.stamps, lanes.stamps.ticks)
+        finally:
+            self.lanes = None
+        turn, tags = lanes.actual(apart.stamps).ticks, lanes.group_of(apart.stamps)
+        tagged = with_tags(apart, tags, lanes.labels)
+        in_turn = assemble(Stamps(turn), cells_in(tagged))
+        return replace(in_turn, stamps=times[in_turn.stamps.ticks]), int(np.count_nonzero(turn == turns[-1]))
 
     def _coarse(self, stamps: Stamps) -> Stamps:
         return self.lanes.stamps if self.lanes else self._resampler.apply(stamps)

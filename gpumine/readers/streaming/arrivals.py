@@ -76,17 +76,21 @@ class Assembler:
             stamps = clocked(Stamps(runs + self._count + 1), self._options)
         else:
             self._check_order(stamps[len(held) :], lambda row: table.where(row + len(held)))
-        rows, self.latest = self._tables.database(table, stamps, runs), stamps[-1:]
+        if self._options.by is None:
+            rows, unfinished = self._tables.database(table, stamps, runs), 1
+        else:
+            rows, unfinished = self._tables.tagged(table, stamps, runs)
+        self.latest = stamps[-1:]
         if runs is None:
             self._count += len(rows)
             return Arrival(rows, self.latest)
         done = int(np.searchsorted(runs, runs[-1]))
         self._held_rows = table.part(done, len(table))
-        self._count += done if self._options.step else len(rows) - 1
-        return self._hold_last(rows)
+        self._count += done if self._options.step else int(runs[-1])
+        return self._hold_last(rows, unfinished)
 
     def finish(self) -> list[Arrival]:
-        return [Arrival(self._held, self._held.stamps)] if self._held else []
+        return [Arrival(self._held, self._held.stamps[-1:])] if self._held else []
 
     def _basket_rows(self, stamps: Stamps, cells: ItemLists, where: Where) -> Arrival:
         stamps = clocked(stamps, self._options)
@@ -98,9 +102,9 @@ class Assembler:
             stamps, cells = joined([self._held.stamps, stamps]), stacked([cells_in(self._held), cells])
         return self._hold_last(self._resampler.pooled(stamps, cells, []))
 
-    def _hold_last(self, rows: Database) -> Arrival:
-        self._held = rows.part(len(rows) - 1, len(rows))
-        return Arrival(rows.part(0, len(rows) - 1) or None, self._held.stamps)
+    def _hold_last(self, rows: Database, count: int = 1) -> Arrival:
+        self._held = rows.part(len(rows) - count, len(rows))
+        return Arrival(rows.part(0, len(rows) - count) or None, rows.stamps[-1:])
 
     def _check_order(self, stamps: Stamps, where: Where) -> None:
         try:

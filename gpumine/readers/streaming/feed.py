@@ -42,8 +42,8 @@ class Feed:
     def __init__(self, source: Any, options: ReadOptions, demand: Demand) -> None:
         if whole := options.needing_all_input():
             raise OptionError(f"{whole} needs the whole input, which a stream never has")
-        if options.by is not None or isinstance(source, Groups):
-            raise OptionError("stream can't be used with --by; give it one group's rows, or use `periodic --by`")
+        if isinstance(source, Groups):
+            raise OptionError("stream reads as it goes, so give it the table itself, with `by`")
         if options.limits_time and options.step:
             raise OptionError("in a stream, --since and --before can't be used with --resample")
         self._source, self._options, self._demand = source, options, demand

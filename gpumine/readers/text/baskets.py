@@ -81,6 +81,8 @@ class BasketReader:
             self._shape = line_shape(block, separator, self._options)
             comma = self._shape.decimal_comma or self._options.decimal == ","
             self._times = TimeParser(self._options.date_format, comma, block.spreadsheet)
+            if self._options.by is not None:
+                raise OptionError("--by needs a table, and an option that says what its items are, such as --item")
             if self._options.columns is not None or self._options.exclude is not None:
                 raise OptionError(f"{block.label} holds baskets, which have no columns to choose or exclude")
         data = block.data.replace(b"\t", b" ") if separator == " " and b"\t" in block.data else block.data

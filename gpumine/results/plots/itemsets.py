@@ -30,7 +30,7 @@ def draw(result: "ItemsetPatterns", top: int | None = None, locations: object = 
         return _timeline(result, result.leaders(top or 12))
     places = result.mined.read_locations(locations)
     rows = result.leaders(top or (len(_COLOURS) if result.mined.distinct else 6))
-    if not any(key_for(item, places) for row in rows for item in row["items"]):
+    if not any(_located(result, row, places).size for row in rows):
         raise InputError(f"the locations are of {listed(list(places), 3)}, and none of {listed(rows[0]['items'], 3)}")
     return (_one_map if result.mined.distinct else _maps)(result, rows, places)
 
@@ -69,9 +69,10 @@ def _score(result: "ItemsetPatterns", row: Row) -> str:
     return f"{result.readable(row)[result.strength]:,}" + (" (vanished)" if row.get("change") == "vanished" else "")
 
 
-def _located(items: list[str], places: Places) -> np.ndarray:
+def _located(result: "ItemsetPatterns", row: Row, places: Places) -> np.ndarray:
     """Give the latitudes and the longitudes of those items that have a place."""
-    return np.array([places[key] for item in items if (key := key_for(item, places))]).reshape(-1, 2).T
+    keys = (key_for(item, places, result.database.owners) for item in row["items"])
+    return np.array([places[key] for key in keys if key is not None]).reshape(-1, 2).T
 
 
 def _shape(north: np.ndarray, east: np.ndarray) -> float:
@@ -83,7 +84,7 @@ def _maps(result: "ItemsetPatterns", rows: list[Row], places: Places) -> Figure:
     height = 0.8 + -(-len(rows) // 3) * (min(4.5, 8 / min(3, len(rows)) * _shape(north, east)) + 0.75)
     figure = canvas.new_figure(height, canvas.strongest(len(rows), result))
     for axes, row in zip(canvas.panels(figure, len(rows), 3, sharex=True, sharey=True), rows, strict=True):
-        own_north, own_east = _located(row["items"], places)
+        own_north, own_east = _located(result, row, places)
         axes.scatter(east, north, s=10 if len(places) > 30 else 30, color=PALE, linewidth=0)
         axes.scatter(own_east, own_north, s=36, color=ORANGE, edgecolor="white", linewidth=0.5)
         lacking = len(row["items"]) - len(own_north)
@@ -102,7 +103,7 @@ def _one_map(result: "ItemsetPatterns", rows: list[Row], places: Places) -> Figu
     axes, keys, names = canvas.tidy(figure.subplots()), [], []
     axes.scatter(east, north, s=14, color=PALE, linewidth=0)
     for number, (row, colour) in enumerate(zip(rows, cycle(_COLOURS)), 1):
-        own_north, own_east = _located(row["items"], places)
+        own_north, own_east = _located(result, row, places)
         size = 30 + 90 * (1 - number / len(rows))  # so that one at the same place as an earlier one doesn't hide it
         keys.append(axes.scatter(own_east, own_north, s=size, color=colour, edgecolor="white", linewidth=0.5))
         names.append(f"{number}: {len(row['items'])} items, {result.strength} {_score(result, row)}")
