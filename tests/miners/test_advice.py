@@ -39,7 +39,7 @@ def test_advice_on_an_empty_answer_can_be_followed():
     assert 0 < len(gpumine.periodic(CROWDED, period=1, **changed)) == rows <= 1000
 
 
-@pytest.mark.parametrize("min_ps", [300, 270])
+@pytest.mark.parametrize("min_ps", [310, 295])
 def test_probes_estimate_the_effort_within_a_factor_of_three(min_ps):
     search = Search(Problem(CROWDED.transactions), query := Query(min_ps, listing=0))
     assert sum(found.rows for found in search.find(Machine("cpu"), lambda: False)) > 100_000

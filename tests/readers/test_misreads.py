@@ -268,9 +268,9 @@ def test_a_stream_of_single_lines(file, monkeypatch):
 
 
 def test_no_option_is_dropped():
-    reading = (CASES / "two_values.csv", "--item", "station", "--value", "pm", "--value", "no2", "--above", 50)
+    reading = (CASES / "two_values.csv", "--item", "station", "--value", "pm", "--above", 50, "--above", 9)
     done = command("info", *reading)
-    assert done.returncode == 2 and "--value takes one value, but was given pm and no2" in done.stderr
+    assert done.returncode == 2 and "--above takes one value, but was given 50 and 9" in done.stderr
     assert (
         "commonest     Wind"
         in command("info", CASES / "units_row.csv", "--above", 0, "--exclude", "RH", "--exclude", "AirT").stdout
