@@ -26,7 +26,7 @@ CLEAN = [(1, ["a", "b"]), (2, []), (4, ["b"])]
         '"1","a","b"\n"2",""\n"4","b"\n',
         "4\tb\n1\tb\ta\ta\n2\n",
         "\ufeff1\ta\tb\n2\n4\tb\n",
-        gzip.compress(b"1\ta\tb\n2\n4\tb\n"),
+        gzip.compress(b"1\ta\tb\n2\n4\tb\n", mtime=0),
         "@CONVERTED_FROM_TEXT\n@ITEM=7=a\n@ITEM=8=b\n7 8|1\n|2\n8 | 4",
     ],
 )
@@ -90,7 +90,7 @@ def test_first_field(tmp_path):
         ("7 2024-01-11 a\n" * 3, "table with dates in column 2"),
         ("1e40\ta\n0.5\ta\n", "64 bits"),
         (b"\x00\x01\x02\xff\x81", "isn't UTF-8 text"),
-        (gzip.compress(b"1\ta\n" * 99)[:-9], "can't read"),
+        (gzip.compress(b"1\ta\n" * 99, mtime=0)[:-9], "can't read"),
     ],
 )
 def test_bad_files(tmp_path, text, message):

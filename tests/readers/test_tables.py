@@ -46,7 +46,7 @@ def items(db):
         READINGS.replace("C\n", "C,\n"),
         "sep=;\n" + READINGS.replace(",", ";"),
         "\ufeff" + READINGS,
-        gzip.compress(READINGS.encode()),
+        gzip.compress(READINGS.encode(), mtime=0),
         frame().to_csv(),
         frame().to_csv(index=False, quoting=1),
         frame().iloc[::-1, [1, 0, 2]].to_csv(index=False),

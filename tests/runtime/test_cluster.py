@@ -10,6 +10,7 @@ import time
 from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from emulator import Emulator
 from support import ROOT, command, rows
@@ -56,7 +57,15 @@ def test_periodic(client, options):
 
 def test_the_other_miners(client):
     weather = gpumine.read("sample:weather", bins=3)
+    ring = {str(item): [str((item + step) % 20) for step in (1, 2, 3)] for item in range(20)}
+    frame = pd.DataFrame(np.random.default_rng(0).random((900, 6)) < 0.6, columns=list("abcdef"))
+    groups = gpumine.read(frame.assign(who=np.arange(900) % 9), by="who")
     for miner, data, options in (
+        (gpumine.periodic, MATRIX, {"period": 3, "min_ps": 150, "distinct": True}),
+        (gpumine.frequent, MATRIX, {"min_support": 300, "max_gap": 12, "neighbours": ring, "closed": True}),
+        (gpumine.recurring, MATRIX, {"period": 2, "min_occurrences": 20, "min_spells": 3}),
+        (gpumine.rules, MATRIX, {"min_support": 600, "all": True}),
+        (gpumine.frequent, groups, {"top": 9, "max_gap": 9}),
         (gpumine.seasonal, weather, SEASONS),
         (gpumine.cycles, weather, {"period": "2:400", "min_support": "80%"}),
         (gpumine.cycles, weather, {"period": 7, "min_support": "20%"}),

@@ -1,6 +1,7 @@
 """What a problem's single items measure, whatever the thresholds."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,10 +40,12 @@ class ItemSupports:
             named = list(problem.containing)
             near = np.unpackbits(np.bitwise_and.reduce(problem.neighbours[named]), None, data.n_items, "little") > 0
             self.ps[~(near & near[named].all())] = -1
+        if problem.excluded is not None:
+            self.ps[problem.excluded] = -1
 
     def without(self, items: np.ndarray | list[int]) -> "ItemSupports":
         rest = copy.copy(self)
-        rest.ps = self.ps.copy()
+        rest.problem, rest.ps = replace(self.problem, excluded=np.asarray(items, np.int64)), self.ps.copy()
         rest.ps[items] = -1
         return rest
 

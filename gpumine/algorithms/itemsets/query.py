@@ -56,6 +56,7 @@ class Problem:
     change: ChangeQuery | None = None
     measure: Measure = Measure()  # noqa: RUF009
     neighbours: np.ndarray | None = None  # a row of bits for each item; every two of an itemset must be neighbours
+    excluded: np.ndarray | None = None  # items that no itemset may hold
     ends: Ends = Ends()  # noqa: RUF009
 
     @property

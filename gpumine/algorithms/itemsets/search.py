@@ -102,7 +102,7 @@ class Search:
                 measure = _specimen_measure(problem.measure, period or 0)
                 work = Search(Problem(data, period, (), change, measure, neighbours), query, eager=eager)
                 yield Specimen(work, query, partial(_whole_rows, query, screening))
-            if not screening:
+            if not (screening or query.worth):
                 yield Specimen(work, query._replace(listing=0), lambda found: sum(each.tally for each in found))
 
     def find(self, machine: Machine, listing: Callable[[], bool], best: Best | None = None) -> Iterator["Found"]:
@@ -137,11 +137,16 @@ def _specimen_measure(like: Measure, period: int) -> Measure:
 
 
 def _whole_rows(query: Query, screening: bool, found: list[Groups]) -> list[tuple[int, ...]]:
-    """A screen may pass more than it must, so only the itemsets that did change are compared."""
+    """A screen may pass more than it must, so only the itemsets that did change are compared.
+
+    Likewise a group of enough worth may bring along shorter itemsets that lack it.
+    """
     listed = (row for groups in found for piece in pieces(groups, query) for row in piece.expand().as_tuples())
     if screening:
         return sorted(tuple(items) for _support, _measure, _detail, *items in listed if _CHANGING_ITEM in items)
-    return sorted(listed)
+    return sorted(
+        (support, ps, detail, *items) for support, ps, detail, *items in listed if (len(items) - 1) * ps >= query.worth
+    )
 
 
 class Found:
