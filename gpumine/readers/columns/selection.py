@@ -1,6 +1,7 @@
 """What each of a table's columns is for, by the options. Later files are held to the first."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from gpumine.data.timestamps.parser import could_be_timestamp
@@ -75,10 +76,11 @@ class Selection:
 
     def _label_columns(self, first: Source) -> list[str]:
         """List the columns that could say whose a row of readings is: those of words, and leading whole numbers."""
-        labels = []
+        labels, copies = [], Counter(first.names)
+        others = {*first.names} - self._passed_over if self._open_ended else set()
         for at, (name, cell) in enumerate(first.first_cells()):
-            only_series = [name] == self.series or (self._open_ended and {*first.names} - self._passed_over == {name})
-            if not name or not cell or name in self._needed or only_series or first.names.count(name) > 1:
+            only_series = [name] == self.series or others == {name}
+            if not name or not cell or name in self._needed or only_series or copies[name] > 1:
                 continue
             if not could_be_timestamp(cell) or (at < _LEADING_COLUMNS and re.fullmatch(r"\d+", cell)):
                 labels.append(name)

@@ -152,7 +152,8 @@ class TableReader:
         names, options = self.columns.series, self._options
         numeric = self._mixed_numeric.among(table, names) if options.bins is not None or options.cutoffs else []
         readings = WideReadings(table, [*self.columns.tested, *numeric], self._coarse(stamps))
-        database, words = readings.database(options, self._group_of), [name for name in names if name not in numeric]
+        database, taken = readings.database(options, self._group_of), set(numeric)
+        words = [name for name in names if name not in taken]
         return with_items(database, record_cells(table, words), readings.transactions()) if words else database
 
     def refuse_stacked(self, table: Table, stamps: Stamps, value: str = "") -> None:
