@@ -1,4 +1,4 @@
-"""The quasi-likelihood test's reference distribution. The tests of changes and of rules share it."""
+"""The quasi-likelihood test's statistic and reference distribution, which changes and rules share."""
 
 import math
 
@@ -6,6 +6,18 @@ from gpumine.native.jit import helper
 
 BLOCKS = 32  # of rows, whose scatter gives the overdispersion
 FALSE_ALARM = 0.05
+
+
+@helper
+def g_statistic(held: int, rows: int, part_held: int, part_rows: int) -> float:
+    """Give the likelihood ratio G of one share for a part of the rows and another for the rest, against one for all."""
+    apart = _likelihood(part_held, part_rows) + _likelihood(held - part_held, rows - part_rows)
+    return 2 * (apart - _likelihood(held, rows))
+
+
+@helper
+def _likelihood(held: int, rows: int) -> float:
+    return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)
 
 
 def least_statistic(trials: float) -> float:

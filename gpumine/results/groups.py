@@ -1,6 +1,6 @@
 """The results of mining groups apart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 import numpy as np
@@ -13,6 +13,11 @@ from gpumine.results.itemsets import InSpells
 from gpumine.results.result import SHOWN_ROWS, Result, TableResult
 
 _FEWEST_SHOWN = 2  # rows of each group that is shown at all
+
+
+def stacked(tables: Iterable[tuple[str, pa.Table]]) -> pa.Table:
+    """Put some groups' tables end to end, after a first column that names the group."""
+    return pa.concat_tables(table.add_column(0, "group", pa.repeat(group, len(table))) for group, table in tables)
 
 
 class GroupResults(TableResult):
@@ -42,8 +47,7 @@ class GroupResults(TableResult):
     def spells(self) -> pa.Table:
         """Give each group's spells. For many groups, `spells=True` to the miner is quicker."""
         tables = [(group, cast(InSpells, self.of(group)).spells()) for group in self.sizes]
-        named = [table.add_column(0, "group", pa.repeat(group, len(table))) for group, table in tables]
-        return pa.concat_tables(named) if named else pa.table({"group": pa.array([], pa.string())})
+        return stacked(tables) if tables else pa.table({"group": pa.array([], pa.string())})
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle has all the rows, and the own results of the groups that are shown."""

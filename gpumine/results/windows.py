@@ -12,7 +12,7 @@ from gpumine.algorithms.rows.table import Rows
 from gpumine.data.clock import Stamps
 from gpumine.results.arrays import list_keys
 from gpumine.results.display.tables import Row
-from gpumine.results.groups import GroupResults
+from gpumine.results.groups import GroupResults, stacked
 from gpumine.results.itemsets import Mined, PeriodicPatterns
 from gpumine.results.result import TableResult
 
@@ -85,5 +85,4 @@ class WindowGroups(GroupResults):
     def __init__(self, parts: Mapping[str, Window | Changes], empty: Window | Changes, threads: int) -> None:
         self.window, self.first_row, self.last_row = empty.window, empty.first_row, empty.last_row
         tables = [(group, part.to_arrow()) for group, part in (("", empty), *sorted(parts.items()))]
-        named = [table.add_column(0, "group", pa.repeat(group, len(table))) for group, table in tables]
-        super().__init__(pa.concat_tables(named), type(empty), dict(parts).__getitem__, threads)
+        super().__init__(stacked(tables), type(empty), dict(parts).__getitem__, threads)

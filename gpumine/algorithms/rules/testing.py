@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gpumine.algorithms.itemsets.index import Index, Scratch, locate, scratch_for
 from gpumine.algorithms.rows.table import Rows
 from gpumine.algorithms.rules.lookup import NOTHING, Lookup, row_without
-from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail
+from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail, g_statistic
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.simd import popcount
 
@@ -39,13 +39,7 @@ def likelihood_ratio(cells: Cells) -> float:
     rest, item, consequent, both = cells
     if both * rest <= item * consequent:
         return 0.0
-    apart = _likelihood(both, item) + _likelihood(consequent - both, rest - item)
-    return 2 * (apart - _likelihood(consequent, rest))
-
-
-@helper
-def _likelihood(held: int, rows: int) -> float:
-    return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)
+    return g_statistic(consequent, rest, both, item)
 
 
 def stand_out(index: Index, lookup: Lookup, rules: Rows, sources: np.ndarray, factors: np.ndarray) -> np.ndarray:

@@ -5,9 +5,8 @@ statistic stands in for the likelihood ratio, which is at most twice as large, a
 rows bound it within.
 """
 
-import math
-
 from gpumine.algorithms.itemsets.query import ChangeQuery, Occurrences
+from gpumine.algorithms.significance import g_statistic
 from gpumine.native.jit import helper
 from gpumine.native.simd import popcount, trailing_zeros
 
@@ -69,15 +68,5 @@ def _weigh(change: ChangeQuery, statistic: int, support: int, count: int, throug
     if unobserved or through > early or support - count > size - late:
         return PROMISING
     # The ratio itself is convex. It is dearer, but far lower for the rare itemsets of sparse data.
-    highest = max(_ratio(support, size, through, early), _ratio(support, size, count, late))
+    highest = max(g_statistic(support, size, through, early), g_statistic(support, size, count, late))
     return PROMISING if highest >= statistic else STEADY
-
-
-@helper
-def _ratio(support: int, size: int, count: int, rows: int) -> float:
-    return 2 * (_likelihood(count, rows) + _likelihood(support - count, size - rows) - _likelihood(support, size))
-
-
-@helper
-def _likelihood(held: int, rows: int) -> float:
-    return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)
