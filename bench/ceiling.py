@@ -5,8 +5,7 @@ from math import comb
 import numpy as np
 from numba import njit
 
-from bench.gpu import transactions
-from bench.harness import duration, table, timed
+from bench.harness import duration, independent, table, timed
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.query import Problem, Query
 from gpumine.algorithms.rows import answers
@@ -41,7 +40,7 @@ def ceiling(data, scratch):
     )
     for rows, items, length in ((3200, 60, 6), (65_536, 60, 5), (1_000_000, 60, 4)):
         # Every itemset up to that length passes, so the number of candidates is known.
-        data = transactions(np.random.default_rng(0).random((rows, items), np.float32) < 0.7, 0)
+        data = independent(rows, items, 0.7).transactions
         query = Query(1, max_length=length, below=rows)  # a filter, so that each is counted
         find = itemsets.finder(Problem(data), query, Machine("cpu", 1))
         seconds, found = timed(lambda: answers.count(find))

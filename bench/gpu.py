@@ -1,21 +1,22 @@
-"""The GPU beside the CPU engine on all cores, transfers included. It makes its own data.
+"""The GPU beside the CPU engine on all cores, through the public functions and with transfers included.
 
-`python -m bench.gpu` needs only NumPy, Numba, pyarrow and CuPy, and no install.
+`python -m bench.gpu [DATA...]` makes its own data, and needs no install of gpumine.
 """
 
+import functools
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
-from bench.harness import agree, duration, ratio, table, timed
-from gpumine.algorithms.itemsets import search as itemsets
-from gpumine.algorithms.itemsets.query import Problem, Query
-from gpumine.algorithms.rows import answers
-from gpumine.algorithms.transactions import Transactions
-from gpumine.errors import NoDevice
-from gpumine.runtime.machine import Machine, all_cores
+import gpumine
+from bench.harness import agree, duration, independent, ratio, table, timed
+from gpumine.runtime.machine import all_cores
 from gpumine.runtime.probe import find_device
-from gpumine.runtime.scheduler import in_order
+
+CITY_ROWS, CITY_SENSORS, CORRIDOR = 104_832, 1000, 25  # a year of five-minute steps
+GRANULES = 10**5
 
 POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turns) {
     unsigned long long x = blockIdx.x * 977ull + threadIdx.x, sum = 0;
@@ -23,64 +24,87 @@ POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turn
     out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
 }"""
 
-# Rows, items, density, and the length that patterns reach when counting and when listing.
-INDEPENDENT = {"short rows": (3200, 60, 0.8, 8, 5), "a million rows": (1_000_000, 48, 0.6, 6, 4)}
-CITY = "a city"
-CITY_ROWS, CITY_SENSORS, CORRIDOR = 104_832, 1000, 25  # a year of five-minute steps
-CITY_SHARES = 0.02, 0.03  # of the rows that a pattern needs, when counting and when listing
 
-
-def transactions(present, jitter):
-    rows, items = present.shape
-    times = 10 * np.arange(rows) + np.random.default_rng(0).integers(-jitter, jitter + 1, rows)
-    return Transactions(times, np.cumsum([0, *present.sum(axis=1)]), np.nonzero(present)[1].astype(np.int32), items)
-
-
-def independent(rows, items, density, *lengths):
-    present = np.random.default_rng(0).random((rows, items), np.float32) < density
-    return present, 405, [int(rows * density ** (n + 0.5) * (1 - (1 - density**n) ** 40)) for n in lengths]
-
-
-def city(rows=CITY_ROWS, sensors=CITY_SENSORS):
+@functools.cache
+def _congestion():
     """Sensors that jam with their corridor, mostly in the rush hours."""
-    random = np.random.default_rng(0)
-    rush = np.sin(np.arange(rows) * 2 * np.pi / 144).astype(np.float32)[:, None]
-    corridors = random.standard_normal((rows // 6 + 1, sensors // CORRIDOR), np.float32).repeat(6, axis=0)[:rows]
-    load = rush + corridors.repeat(CORRIDOR, axis=1) + 0.7 * random.standard_normal((rows, sensors), np.float32)
-    return load > random.uniform(1.0, 1.8, sensors), 25, [int(rows * share) for share in CITY_SHARES]
+    random, shape = np.random.default_rng(0), (CITY_ROWS, CITY_SENSORS)
+    rush = np.sin(np.arange(CITY_ROWS) * 2 * np.pi / 144).astype(np.float32)[:, None]
+    corridors = random.standard_normal((CITY_ROWS // 6, CITY_SENSORS // CORRIDOR), np.float32).repeat(6, axis=0)
+    load = rush + corridors.repeat(CORRIDOR, axis=1) + 0.7 * random.standard_normal(shape, np.float32)
+    return load > random.uniform(1.0, 1.8, CITY_SENSORS)
 
 
-def mine(problem, query, device, listing):
-    find = itemsets.finder(problem, query, Machine(device, all_cores()))
-    if not listing:
-        return answers.count(find)
-    parts = answers.Listing(find, all_cores(), 2**40).parts()
-    return sum(rows.count for rows in in_order(lambda part: part(), parts, all_cores()))
+def _jittered(present):
+    times = 10 * np.arange(len(present)) + np.random.default_rng(0).integers(-4, 5, len(present))
+    return gpumine.Database.from_matrix(present, times)
 
 
-def gpu(data=None, scratch=None, jobs=(*INDEPENDENT, CITY)):
+def _seasons():
+    with tempfile.TemporaryDirectory() as folder:
+        gpumine.generate("seasonal", output=Path(folder, "seasons.parquet"), rows=4 * GRANULES, items=48)
+        return gpumine.read(Path(folder, "seasons.parquet"), bins=3)
+
+
+DATA = {
+    "city": lambda: gpumine.Database.from_matrix(_congestion()),
+    "jittered": lambda: _jittered(_congestion()),
+    "short": lambda: independent(3200, 60, 0.8),
+    "long": lambda: independent(1_000_000, 48, 0.6),
+    "seasons": _seasons,
+}
+SEASONS = {"granule": 4, "max_period": 2, "min_density": 12, "distance": "40:90", "min_seasons": GRANULES // 150}
+JOBS = [
+    ("city", "periodic", {"period": "100%", "min_ps": "2.5%", "count": True}),
+    ("city", "periodic", {"period": 2, "min_ps": "1.7%", "count": True}),
+    ("city", "periodic", {"period": 2, "min_ps": "2.2%"}),
+    ("city", "periodic", {"period": 2, "min_ps": "2%", "closed": True, "count": True}),
+    ("city", "periodic", {"period": 2, "min_ps": "2%", "maximal": True, "count": True}),
+    ("city", "periodic", {"period": 2, "top": 1000, "min_length": 12}),
+    ("city", "periodic", {"period": 2, "min_ps": "2%", "max_length": 2}),
+    ("city", "frequent", {"min_support": "4%", "period": 100, "max_lability": 400, "count": True}),
+    ("city", "recurring", {"period": 2, "min_occurrences": 12, "min_spells": 60, "count": True}),
+    ("city", "transitional", {"min_support": "5%", "min_change": "20%"}),
+    ("city", "transitional", {"min_support": "4%", "min_change": "20%", "method": "tp-mine"}),
+    ("city", "cycles", {"period": "2:8000", "min_support": "90%", "max_length": 1, "count": True}),
+    ("city", "periods", {}),
+    ("jittered", "periodic", {"period": 60, "min_ps": "2.2%", "count": True}),
+    ("short", "periodic", {"period": 5, "min_ps": "15%", "count": True}),
+    ("long", "periodic", {"period": 5, "min_ps": "1.2%", "count": True}),
+    ("seasons", "seasonal", SEASONS | {"max_length": 3}),
+]
+
+
+def mine(data, miner, options, device):
+    """Give the number of rows. A listing ends in an Arrow table."""
+    found = getattr(gpumine, miner)(data, device=device, **options)
+    return found if isinstance(found, int) else found.to_arrow().num_rows
+
+
+def command(miner, options):
+    flags = (f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}") for name, value in options.items())
+    return f"`{' '.join([miner, *flags])}`"
+
+
+def gpu(data=None, scratch=None, names=tuple(DATA)):
     try:
         device = find_device()
-    except NoDevice as error:
+    except gpumine.DeviceError as error:
         print(f"\nThe GPU benchmark wasn't run: {error}.")
         return
-    headings = ("Data", "Clock", "Task", "Patterns", "CPU", "GPU", "Faster", "Without tensor cores")
+    headings = ("Data", "Job", "Rows", "CPU", "GPU", "Faster", "Without tensor cores")
     row, native = table(f"{device.name} beside {all_cores()} cores", *headings), device.has_bit_tensors
-    for name in jobs:
-        present, period, thresholds = city() if name == CITY else independent(*INDEPENDENT[name])
-        for clock, jitter in (("even", 0), ("jittered", 4)):
-            problem = Problem(transactions(present, jitter), period)
-            for listing, min_ps in enumerate(thresholds):
-                times, counts = [], []
-                for where, device.has_bit_tensors in (("cpu", native), ("cuda", False), ("cuda", native)):
-                    seconds, count = timed(lambda: mine(problem, Query(min_ps), where, listing), least=1)
-                    times.append(seconds)
-                    counts.append(count)
-                    agree(count, counts[0], name)
-                (cpu, scalar, cuda), task = times, "list" if listing else "count"
-                row(name, clock, task, counts[0], duration(cpu), duration(cuda), ratio(cpu, cuda), duration(scalar))
-    if hasattr(device.xp, "RawKernel"):
-        _ceilings(device)
+    load = functools.lru_cache(1)(lambda name: DATA[name]())
+    for name, miner, options in (job for job in JOBS if job[0] in names):
+        cpu, expected = timed(lambda: mine(load(name), miner, options, "cpu"), least=1)
+        times = []
+        for device.has_bit_tensors in (False, native):
+            seconds, rows = timed(lambda: mine(load(name), miner, options, "cuda"), least=1)
+            agree(rows, expected, command(miner, options))
+            times.append(seconds)
+        scalar, cuda = times
+        row(name, command(miner, options), rows, duration(cpu), duration(cuda), ratio(cpu, cuda), duration(scalar))
+    _ceilings(device)
 
 
 def _ceilings(device):
@@ -95,4 +119,4 @@ def _ceilings(device):
 
 
 if __name__ == "__main__":
-    gpu(jobs=sys.argv[1:] or (*INDEPENDENT, CITY))
+    gpu(names=sys.argv[1:] or tuple(DATA))

@@ -124,6 +124,10 @@ def digest_of(patterns):
     return np.sort([sum(map(weight, items)) + (measure << 44) for items, measure in patterns]).tobytes()
 
 
+def independent(rows, items, density):
+    return gpumine.Database.from_matrix(np.random.default_rng(0).random((rows, items), np.float32) < density)
+
+
 def clocks(size):
     """Three clocks with a mean gap of about 10."""
     random = np.random.default_rng(0)
