@@ -2,34 +2,45 @@
 
 At a milestone with i of c occurrences in the first r of N rows, the supports before and after
 are in the ratio i * (N - r) : (c - i) * r. A rise is greatest where that ratio is least, and a
-fall where its inverse is. The counts at the ends of a stretch of words bound the ratio within
-it, so the scan halves the stretches that could win, and skips the rest. Fractions are compared
-in 128 bits.
+fall where its inverse is. The counts at the ends of a word bound the ratio within it, so the scan
+bounds every word in one vectorized loop, and walks only those that could win. Bounds are rounded
+down; the ratios themselves are compared in 128 bits.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32, int32
 
 from gpumine.algorithms.itemsets.query import ChangeQuery, Occurrences
 from gpumine.native.jit import helper
-from gpumine.native.simd import compare_fractions, leading_zeros, popcount, trailing_zeros
+from gpumine.native.simd import (
+    INT32_LANES,
+    compare_fractions,
+    exceeding,
+    leading_zeros,
+    load,
+    popcount,
+    trailing_zeros,
+)
 
-STACK_ROOM = 80  # two numbers for each time that a bitmap can be halved
-_FEW_WORDS = 8  # which are quicker to try than to halve
+_UNIT = 1 << 29  # a bound is a ratio in these parts
+_HOPELESS = 2 * _UNIT
+_ROUNDING_SLACK = 0.9999
 
 
-class _Scan(NamedTuple):
-    rows: np.ndarray
-    before: np.ndarray  # the occurrences before each word
-    stack: np.ndarray  # of the stretches that are still to be tried
-    support: int
-    last_column: int
+class _Words(NamedTuple):
+    """The words of an itemset's bitmap, up to its last occurrence."""
+
+    used: int
+    before: np.ndarray  # the occurrences before each, and in all
+    edges: np.ndarray  # the `rows_through` of each one's first column, and of the last occurrence
+    bounds: np.ndarray
 
 
 def scratch_size(support: int, words: int) -> int:
     """Room for two numbers for each cut, on either side of each occurrence, and for the scan's own use."""
-    return 4 * support + words + 1 + STACK_ROOM
+    return 4 * support + 3 * (words + INT32_LANES)
 
 
 @helper
@@ -39,109 +50,110 @@ def find_milestones(change: ChangeQuery, milestones: np.ndarray, occurrences: Oc
     The count is -1 if the itemset is no `parent` of one that could have a milestone either.
     The end of `milestones` is scratch.
     """
-    listed, rows, bitmap, words, support = occurrences
-    most_words = (support + 63) >> 6 if listed else words
-    stack = milestones[len(milestones) - STACK_ROOM - most_words - 1 :]
-    before = stack[STACK_ROOM:]  # the occurrences before each word
-    before[0] = count = used = 0
-    while count < support:
-        before[used + 1] = count = count + popcount(_word(bitmap, listed, support, used))
-        used += 1
-    last_column = 64 * used - 1 - leading_zeros(_word(bitmap, listed, support, used - 1))
-    scan = _Scan(rows, before, stack, support, last_column)
-
-    found = 0
+    words, found = _measure_words(change, milestones, occurrences), 0
+    allowed = change.numerator / change.denominator * _UNIT
     for attempt in range(4):  # its own rise and fall and, failing those, room for a superset's
         rising, own = attempt % 2 == 0, attempt < 2
         if not own and (found or not parent):
             break
-        start, low, high = found, change.numerator, change.denominator
-        stack[0], stack[1], depth = 0, used, 2
-        while depth:
-            depth -= 2
-            first, stop = stack[depth], stack[depth + 1]
-            if stop - first > _FEW_WORDS:
-                if _could_match(change, rising, own, scan, first, stop, (low, high)):
-                    depth = _push_halves(change, rising, scan, first, stop, depth)
-                continue
-            for at in range(first, stop):
-                if not _could_match(change, rising, own, scan, at, at + 1, (low, high)):
-                    continue
-                if not own:
-                    return 0
-                word, count = _word(bitmap, listed, support, at), before[at]
+        lowest = _bound_words(change, words, occurrences.support, rising, own)
+        if lowest <= allowed and not own:
+            return 0
+        if lowest <= allowed:
+            found += _walk_words(change, words, occurrences, rising, lowest, milestones[2 * found :])
+    return found if found else -1
+
+
+@helper
+def _measure_words(change: ChangeQuery, scratch: np.ndarray, occurrences: Occurrences) -> _Words:
+    listed, rows, bitmap, words, support = occurrences
+    room = ((support + 63) >> 6 if listed else words) + INT32_LANES
+    before, edges, bounds = (
+        scratch[len(scratch) - room :],
+        scratch[len(scratch) - 2 * room :],
+        scratch[len(scratch) - 3 * room :],
+    )
+    count = used = 0
+    while count < support:
+        before[used], edges[used] = count, change.rows_through[rows[64 * used]]
+        count += popcount(_word(bitmap, listed, support, used))
+        used += 1
+    last_column = 64 * used - 1 - leading_zeros(_word(bitmap, listed, support, used - 1))
+    before[used], edges[used] = support, change.rows_through[rows[last_column]]
+    return _Words(used, before, edges, bounds)
+
+
+@helper
+def _bound_words(change: ChangeQuery, words: _Words, support: int, rising: bool, own: bool) -> int:
+    """Bound the ratio of any milestone in each word, and give the lowest bound.
+
+    Unless `own`, it is a superset's: that has no more on its higher side, and needs min_support on its lower one.
+    All of it is in 32 bits, of which a vector holds twice as many.
+    """
+    size = len(change.rows_through)
+    share = float32(_ROUNDING_SLACK * max(0, change.min_support[size] - 1) / size)
+    lowest = int32(_HOPELESS)
+    for at in range(words.used):
+        count, through = words.before[at], words.before[at + 1]
+        early, late = max(words.edges[at], int32(change.earliest)), min(words.edges[at + 1], int32(change.latest))
+        most_before, most_after = float32(through), float32(int32(support - count - 1))
+        rows_before, rows_after = float32(early), float32(int32(size - late))
+        supported = (most_before >= share * rows_before) & (most_after >= share * rows_after)
+        if rising:
+            lower, higher = float32(int32(count + 1)) / float32(late), most_after / rows_after
+        else:
+            lower, higher = float32(int32(support - through)) / float32(int32(size - early)), most_before / rows_before
+        bound = (lower if own else share) / higher * float32(_ROUNDING_SLACK * _UNIT)
+        hopeful = supported & (early <= late) & (count < through) & (bound < float32(_HOPELESS))
+        words.bounds[at] = int32(bound if hopeful else float32(_HOPELESS))
+        lowest = min(lowest, words.bounds[at])
+    return int(lowest)
+
+
+@helper
+def _walk_words(
+    change: ChangeQuery, words: _Words, occurrences: Occurrences, rising: bool, lowest: int, out: np.ndarray
+) -> int:
+    """Write the milestones of least ratio, and count them. The words of `lowest` bound go first, to rule others out."""
+    listed, rows, bitmap, _, support = occurrences
+    size, found = len(change.rows_through), 0
+    low, high = change.numerator, change.denominator
+    for first_look in range(1, -1, -1):
+        limit = lowest if first_look else int(low / high * _UNIT)
+        for start in range(0, words.used, INT32_LANES):
+            hopeful = ~exceeding(load(words.bounds, start), limit) & (1 << min(words.used - start, INT32_LANES)) - 1
+            while hopeful:
+                at = start + trailing_zeros(hopeful)
+                hopeful &= hopeful - 1
+                word, count = _word(bitmap, listed, support, at), words.before[at]
+                words.bounds[at] = _HOPELESS
                 while word:
                     column = 64 * at + trailing_zeros(word)
                     word &= word - 1
                     count += 1
                     rows_through = change.rows_through[rows[column]]
-                    a, b = _ratio(change, rising, support, count, rows_through)
+                    before, after = count * (size - rows_through), (support - count) * rows_through
+                    a, b = (before, after) if rising else (after, before)
                     sign = compare_fractions(a, b, low, high)
-                    if sign > 0 or not _supported(change, support, count - 1, count, rows_through, rows_through):
+                    if sign > 0 or not _is_allowed(change, support, count, rows_through):
                         continue
                     if count < support and rows[_next_column(bitmap, listed, support, column)] < rows_through:
                         continue  # of occurrences that share a timestamp, only the last is a milestone
                     if sign < 0:  # it beats all the earlier ones
-                        found = start
+                        found = 0
                     low, high = a, b
-                    milestones[2 * found], milestones[2 * found + 1] = count, rows_through
+                    out[2 * found], out[2 * found + 1] = count, rows_through
                     found += 1
-    return found if found else -1
+                limit = min(limit, int(low / high * _UNIT))
+    return found
 
 
 @helper
-def _push_halves(change: ChangeQuery, rising: bool, scan: _Scan, first: int, stop: int, depth: int) -> int:
-    """Stack both halves of a stretch, with the one that has the better ratio at its centre on top."""
-    rows, before, stack, support, _ = scan
-    middle = (first + stop) >> 1
-    left, right = (first + middle) >> 1, (middle + stop) >> 1
-    a, b = _ratio(change, rising, support, before[left], change.rows_through[rows[64 * left]])
-    c, d = _ratio(change, rising, support, before[right], change.rows_through[rows[64 * right]])
-    swap = 2 * (compare_fractions(a, b, c, d) < 0)
-    stack[depth + swap], stack[depth + swap + 1] = first, middle
-    stack[depth + 2 - swap], stack[depth + 3 - swap] = middle, stop
-    return depth + 4
-
-
-@helper
-def _ratio(change: ChangeQuery, rising: bool, support: int, count: int, rows_through: int) -> tuple[int, int]:
-    before, after = count * (len(change.rows_through) - rows_through), (support - count) * rows_through
-    return (before, after) if rising else (after, before)
-
-
-@helper
-def _supported(change: ChangeQuery, support: int, count: int, through: int, early: int, late: int) -> bool:
-    """Whether one of occurrences `count` + 1 to `through`, with `rows_through` from `early` to `late`, might
-    have enough support around it. For one occurrence this is exact."""
-    early, late = max(early, change.earliest), min(late, change.latest)
-    if early > late:
-        return False
-    before, after = (
-        through >= change.min_support[early],
-        support - count - 1 >= change.min_support[len(change.rows_through) - late],
-    )
-    return bool(before and after)
-
-
-@helper
-def _could_match(
-    change: ChangeQuery, rising: bool, own: bool, scan: _Scan, first: int, stop: int, best: tuple[int, int]
-) -> bool:
-    """Whether some words might hold a milestone with a ratio of at most `best`.
-
-    Unless `own`, it is a superset's: that has no more on its higher side, and needs min_support on its lower one.
-    """
-    rows, before, _, support, last_column = scan
-    count, through, size = before[first], before[stop], len(change.rows_through)
-    early = max(change.rows_through[rows[64 * first]], change.earliest)
-    late = min(change.rows_through[rows[min(64 * stop - 1, last_column)]], change.latest)
-    a, b = _ratio(change, rising, support, count + 1 if rising else through, late if rising else early)
-    if not own:
-        lower = max(0, change.min_support[size] - 1)
-        a, b = (lower * (size - late), (support - count - 1) * size) if rising else (lower * early, through * size)
-    if compare_fractions(a, b, best[0], best[1]) > 0 or count == through:
-        return False
-    return _supported(change, support, count, through, early, late)
+def _is_allowed(change: ChangeQuery, support: int, count: int, rows_through: int) -> bool:
+    """Whether a milestone is within the range, and has enough support on both sides."""
+    within = change.earliest <= rows_through <= change.latest
+    rows_after = len(change.rows_through) - rows_through
+    return within and count >= change.min_support[rows_through] and support - count >= change.min_support[rows_after]
 
 
 @helper
