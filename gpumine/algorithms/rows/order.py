@@ -15,6 +15,7 @@ from gpumine.runtime.scheduler import side_by_side
 
 _THREADED_ROWS = 1 << 16
 _NARROW_KEY = 1 << 22
+_ROWS_AHEAD = 24  # for prefetching
 
 
 def concatenate(parts: Sequence[Rows], threads: int = 1) -> Rows:
@@ -72,8 +73,8 @@ def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> n
     keys = empty(rows.count, np.int64)
     side_by_side(lambda cut: _make_keys(rows, strength, key, *cut, keys), pairwise(cuts), threads)
     keys.sort()
-    cuts[1:-1] = [int(keys.searchsorted(keys[cut] >> index_bits << index_bits)) for cut in cuts[1:-1]]
-    runs = [keys[start:stop] for start, stop in pairwise(cuts)]  # cut between ties
+    between_ties = keys.searchsorted(keys[_THREADED_ROWS::_THREADED_ROWS] >> index_bits << index_bits)
+    runs = np.split(keys, between_ties)
     side_by_side(lambda part: _break_ties(rows, strength, key, part, empty(len(part), np.int64)), runs, threads)
     return keys
 
@@ -191,7 +192,11 @@ def _take_measures(source: Rows, order: np.ndarray, target: Rows, starts: np.nda
     rows, out = spans(source), spans(target)
     used = 0
     for place in range(len(order)):
-        row = order[place]
+        row, ahead = order[place], order[min(place + _ROWS_AHEAD, len(order) - 1)]
+        prefetch(rows.support, ahead)
+        prefetch(rows.measure, ahead)
+        prefetch(rows.detail, ahead)
+        prefetch(rows.offsets, ahead)
         out.support[place], out.measure[place], out.detail[place] = (
             rows.support[row],
             rows.measure[row],
@@ -206,7 +211,7 @@ def _take_measures(source: Rows, order: np.ndarray, target: Rows, starts: np.nda
 def _take_items(source: np.ndarray, starts: np.ndarray, target: Rows) -> None:
     items, out = spans(source), spans(target)
     for place in range(len(starts)):
-        ahead = starts[min(place + 24, len(starts) - 1)]
+        ahead = starts[min(place + _ROWS_AHEAD, len(starts) - 1)]
         prefetch(items, ahead)
         prefetch(items, ahead + 15)
         used = out.offsets[place]
