@@ -17,7 +17,10 @@ _CGROUP_FILES = {"": ("memory.max", "memory.current"), "memory": ("memory.limit_
 
 
 def empty(size: int | np.integer, dtype: DTypeLike) -> np.ndarray:
-    """Like `np.empty`, but from Arrow's pool, which reuses pages. Fresh ones cost more than filling them."""
+    """Like `np.empty`, but from Arrow's pool, which reuses pages. Fresh ones cost more than filling them.
+
+    A large array starts on a cache line.
+    """
     nbytes = int(size) * np.dtype(dtype).itemsize
     return np.frombuffer(pa.allocate_buffer(nbytes), dtype) if nbytes > 1 << 16 else np.empty(size, dtype)
 

@@ -54,13 +54,19 @@ class Threads:
 
     def __init__(self, count: int) -> None:
         self.count, self._started = count, False
-        self.pool = ThreadPoolExecutor(count, thread_name_prefix="gpumine")
+        self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def pool(self) -> ThreadPoolExecutor:
+        self._pool = self._pool or ThreadPoolExecutor(self.count, thread_name_prefix="gpumine")
+        return self._pool
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.pool.shutdown(wait=False, cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
 
     def submit(self, job: Job, task: object, query: object, seconds: float, split: bool) -> "Future[Outcome]":
         shared = self.count > 1

@@ -52,7 +52,7 @@ class Lists(NamedTuple):
 
 
 def empty_matrix(items: int, columns: int, words: int) -> Matrix:
-    return Matrix(aligned(words), np.empty(items, np.int32), np.empty(columns, np.int32), empty_plan(columns))
+    return Matrix(empty(words, np.int64), np.empty(items, np.int32), np.empty(columns, np.int32), empty_plan(columns))
 
 
 def prefers_bitmaps(items: int, columns: int, events: int) -> bool:
@@ -80,21 +80,21 @@ class Root:
         kept = np.flatnonzero((ps >= query.min_ps) & (support > 0) & ~everywhere)
         self.items = np.sort(support[kept].astype(np.int64) << 32 | kept).astype(np.int32)  # by support, then item
         self.entries = np.zeros(len(kept), ENTRY)
-        self.entries["slot"] = np.arange(len(kept))
-        self.entries["support"], self.entries["ps"] = support[self.items], ps[self.items]
-        self.entries["start"][1:] = np.cumsum(support[self.items[:-1]])
-        self.events = int(support[kept].sum())
+        self.entries["slot"], self.entries["ps"] = np.arange(len(kept)), ps[self.items]
+        self.entries["support"] = rising = support[self.items]
+        ends = rising.cumsum()
+        self.entries["start"], self.events = ends - rising, int(ends[-1]) if len(ends) else 0
         self.dense = prefers_bitmaps(len(kept), len(self.rows), self.events)
 
-        common = np.flatnonzero(everywhere)
-        optional = np.array([query.kind == ALL and i not in self.problem.containing for i in common], bool)
-        self.codes = (2 * common + optional).astype(np.int32)
-        self.optional = int(optional.sum())
+        common = everywhere.nonzero()[0].tolist()
+        optional = [query.kind == ALL and item not in self.problem.containing for item in common]
+        self.codes = np.array([2 * item + free for item, free in zip(common, optional, strict=True)], np.int32)
+        self.optional = sum(optional)
         self.required = len(common) - self.optional
 
     def own_group(self, query: Query) -> Groups:
-        """Report the root itself. It never changes in frequency, so it has no milestones."""
-        if not len(self.codes) or self.problem.change or (query.kind == MAXIMAL and len(self.entries)):
+        """Report the root itself, which has some items. It never changes in frequency, so it has no milestones."""
+        if self.problem.change or (query.kind == MAXIMAL and len(self.entries)):
             return NO_GROUPS
         item, support = self.codes[0] >> 1, len(self.rows)
         ps, extended = int(self.singles.ps[item]), query.kind == CLOSED and support in self.entries["support"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,8 @@ class Search:
         return (Found(groups, self._query) for groups in self.groups(machine, query))
 
     def groups(self, machine: Machine, query: Callable[[], Query]) -> Iterator[Groups]:
-        yield self._root.own_group(query())
+        if len(self._root.codes):
+            yield self._root.own_group(query())
         yield from machine.run(self, query)
 
 
@@ -168,13 +169,15 @@ def finder(
     problem: Problem, query: Query, machine: Machine, how_many: int | None = None, limit: int = MOST_ROWS
 ) -> Finder:
     """With `how_many`, a listing may leave out all but that many rows of highest ps."""
+    search: Search | None = None
 
     def find(listing: Callable[[], bool]) -> Iterable[Chunk]:
-        if how_many is None or not listing():
-            return search().find(machine, listing)
-        return [Ready(top(problem, query, how_many, machine, limit))]
+        nonlocal search
+        if how_many is not None and listing():
+            return [Ready(top(problem, query, how_many, machine, limit))]
+        search = search or Search(problem, query)
+        return search.find(machine, listing)
 
-    search = cache(lambda: Search(problem, query))
     return find
 
 

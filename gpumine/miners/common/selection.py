@@ -83,8 +83,10 @@ class Selection:
         return 1 if threshold is None else threshold
 
     def posed(self, database: Database, problem: Problem, query: Query, using: list[str]) -> "Posed":
-        near = self.neighbourhood.among(database) if self.neighbourhood else None
-        problem = replace(problem, containing=database.find(self.containing), neighbours=near)
+        if self.containing:
+            problem = replace(problem, containing=database.find(self.containing))
+        if self.neighbourhood:
+            problem = replace(problem, neighbours=self.neighbourhood.among(database))
         mined = Mined(database, problem, query.min_ps + 1, self.distinct, read_locations)
         return Posed(mined, query, self.top, ", ".join(using + self.settings))
 

@@ -11,7 +11,7 @@ from gpumine.algorithms.itemsets.query import HEAD
 from gpumine.algorithms.itemsets.root import ENTRY, Matrix, Root, empty_matrix
 from gpumine.native.jit import helper
 from gpumine.native.memory import empty
-from gpumine.native.simd import INT32_LANES, aligned, words_for
+from gpumine.native.simd import INT32_LANES, words_for
 
 
 class Frame(Protocol):
@@ -93,7 +93,7 @@ def new_workspace(root: Root) -> Workspace:
         frames=np.zeros(16, FRAME),
         entries=np.empty(2 * children + _START, ENTRY),
         paths=np.empty(len(root.codes) + _START, np.int32),
-        stack=aligned((8 * root.words if root.dense else columns // 64) + _START),
+        stack=empty((8 * root.words if root.dense else columns // 64) + _START, np.int64),
         lists=np.empty(_START, np.int32),
         counts=np.zeros(ranks, np.int64),
         counters=np.empty(ranks, COUNTER),
@@ -149,6 +149,6 @@ def enlarged(work: Workspace, status: int) -> Workspace:
 
 
 def _larger(array: np.ndarray) -> np.ndarray:
-    larger = aligned(4 * len(array)) if array.dtype == np.int64 else np.empty(4 * len(array), array.dtype)
+    larger = empty(4 * len(array), array.dtype)
     larger[: len(array)] = array
     return larger

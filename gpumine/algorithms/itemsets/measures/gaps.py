@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumine.native.jit import helper
+from gpumine.native.memory import empty
 from gpumine.native.simd import (
     BLOCK,
     LANES,
     Words,
-    aligned,
     compiled_words_for,
     lane_numbers,
     lane_of,
@@ -61,7 +61,7 @@ class Plan(NamedTuple):
 def empty_plan(columns: int) -> Plan:
     blocks = -(-columns // BLOCK)
     reach, methods = np.empty(columns, np.int32), np.empty(blocks, np.int32)
-    return Plan(np.zeros(1, SHAPE), reach, methods, aligned(blocks * PLANES * LANES))
+    return Plan(np.zeros(1, SHAPE), reach, methods, empty(blocks * PLANES * LANES, np.int64))
 
 
 @helper
