@@ -12,8 +12,9 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.errors import TypingError
+from numba.core.imputils import lower_getattr_generic
 from numba.core.rewrites import Rewrite, register_rewrite
-from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 T = TypeVar("T")
@@ -84,7 +85,15 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Compile a function that only kernels call, and inline it into them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, njit(error_model="numpy", **options)(function))
+    compiled = njit(error_model="numpy", **options)(function)
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: template(tuple(map(_general, args)), keywords)
+    return cast(F, compiled)
+
+
+def _general(kind: Type) -> Type:
+    """Numba would compile a helper again for each constant argument, and for each width of integer."""
+    return types.int64 if isinstance(kind, types.Integer) and kind.signed else types.unliteral(kind)
 
 
 def spliced(function: F) -> F:
@@ -141,6 +150,42 @@ def _spans(_: object, value: Type) -> Intrinsic:
 
 
 spans = cast(_Identity, _spans)
+
+
+class Reference(types.Type):
+    """A named tuple as a pointer. Numba passes a tuple field by field, which makes a large one slow to compile."""
+
+    def __init__(self, target: Type) -> None:
+        self.target = target
+        super().__init__(f"Reference({target})")
+
+
+@register_model(Reference)
+class _ReferenceModel(models.PrimitiveModel):
+    def __init__(self, manager: Context, reference: Reference) -> None:
+        super().__init__(manager, reference, manager.lookup(reference.target).get_value_type().as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Reference
+
+    def generic_resolve(self, reference: Reference, name: str) -> Type:
+        return dict(zip(reference.target.fields, reference.target, strict=True)).get(name)
+
+
+@lower_getattr_generic(Reference)
+def _field(_: Context, builder: Builder, reference: Reference, pointer: Ir, name: str) -> Ir:
+    return builder.load(cgutils.gep_inbounds(builder, pointer, 0, reference.target.fields.index(name)))
+
+
+@intrinsic
+def _by_reference(_: object, value: Type) -> Intrinsic:
+    """Refer to a named tuple of spans and numbers, until the kernel returns. Only its fields can then be read."""
+    return Reference(value)(value), lambda c, builder, s, args: cgutils.alloca_once_value(builder, args[0])
+
+
+by_reference = cast(_Identity, _by_reference)
 
 
 def address(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir], width: int = 1) -> Ir:

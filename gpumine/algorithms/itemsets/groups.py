@@ -154,8 +154,7 @@ def _expand(
 ) -> None:
     """List `counts` rows of each group. The first group's start from the `size` choices in `scratch`."""
     codes, rows, space = spans(all_codes), spans(out), spans(scratch)
-    chosen = space[0]
-    row: int = np.int64(0)  # type: ignore[assignment]  # a literal would have the helpers compiled twice
+    chosen, row = space[0], 0
     for group in range(len(heads)):
         head, count = heads[group], counts[group]
         width = head.required + head.optional

@@ -45,7 +45,7 @@ from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
 from gpumine.algorithms.itemsets.query import ALL, CLOSED, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
 from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_only_counts, compiled_wanted, worth_of
-from gpumine.native.jit import helper, kernel, spans, spliced
+from gpumine.native.jit import by_reference, helper, kernel, spans, spliced
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
 _SCAN_EFFORT = 4  # for each word or occurrence
@@ -58,7 +58,7 @@ _MOST_DOUBLINGS = 16  # of a subtree's size, one for each later sibling
 def search(
     workspace: Workspace,
     lists: Lists,
-    query: Query,
+    asked: Query,
     change: ChangeQuery | None,
     further: Criteria | None,
     task: KernelTask,
@@ -69,7 +69,8 @@ def search(
     The nodes on the way to its cursor are *replayed*: rebuilt without being reported.
     `progress.depth` stays -1 if the search returns before they all are.
     """
-    work, data, criteria = spans(workspace), spans(lists), spans(further)
+    work, data = by_reference(spans(workspace)), by_reference(spans(lists))
+    query, criteria = by_reference(asked), spans(further)
     frames, progress, cursor = work.frames, work.progress[0], task.cursor
     progress.heads = progress.codes = progress.tally = progress.effort = 0
     depth, status = 0, OK
