@@ -86,14 +86,9 @@ def helper(function: F) -> F:
     """Compile a function that only kernels call, and inline it into them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     compiled = njit(error_model="numpy", **options)(function)
-    template = compiled.get_call_template
-    compiled.get_call_template = lambda args, keywords: template(tuple(map(_general, args)), keywords)
+    template = compiled.get_call_template  # which would compile it again for each constant argument
+    compiled.get_call_template = lambda args, keywords: template(tuple(map(types.unliteral, args)), keywords)
     return cast(F, compiled)
-
-
-def _general(kind: Type) -> Type:
-    """Numba would compile a helper again for each constant argument, and for each width of integer."""
-    return types.int64 if isinstance(kind, types.Integer) and kind.signed else types.unliteral(kind)
 
 
 def spliced(function: F) -> F:
