@@ -54,6 +54,12 @@ class Amount:
     def refuse(self, problem: str) -> OptionError:
         return OptionError(f"{flag(self.option)} {self.text}: {problem}")
 
+    def exact(self) -> Fraction:
+        """Give the value for a kernel, which has 64 bits for each of its terms."""
+        if max(self.value.as_integer_ratio()) >= 2**62:
+            raise self.refuse("give at most 16 digits")
+        return self.value
+
     def of(self, whole: int, least: int = 1) -> int:
         """Resolve a count or a share of `whole`, which is rounded up."""
         return max(least, math.ceil(self.value * whole)) if self.unit == "%" else int(self.value)

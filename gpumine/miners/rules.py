@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
 from typing import Annotated, Unpack
 
 import numpy as np
@@ -55,7 +54,7 @@ def rules(
     [(['jam'], 'toast', 4.0), (['toast'], 'jam', 4.0)]
     """
     support = thresholds.count(min_support, "min_support")
-    confidence = _exact(thresholds.percentage(min_confidence or 0, "min_confidence"))
+    confidence = thresholds.percentage(min_confidence or 0, "min_confidence").exact()
     lift = thresholds.amount(min_lift or 0, "min_lift")
     if lift.unit:
         raise lift.refuse("expected a plain number, such as 1.5")
@@ -68,7 +67,7 @@ def rules(
         names = [] if then is None else item_names(then)
         own = [name for name in names if database.has([name]) or name not in database.peers_items]
         wanted = database.find(own or names)
-        search = _Search(database, support, Asked(0, confidence, _exact(lift), longest, not all), wanted, gap)
+        search = _Search(database, support, Asked(0, confidence, lift.exact(), longest, not all), wanted, gap)
         named = [database.items[item] for item in wanted]
         given = settings(
             min_confidence=min_confidence, min_lift=min_lift, within=within, max_length=max_length, top=top
@@ -93,12 +92,6 @@ def rules(
             lambda rows: order.ranks(search.base_rates.lifts(rows), rows.support),
             best,
         )
-
-
-def _exact(given: Amount) -> Fraction:
-    if max(given.value.as_integer_ratio()) >= 2**62:
-        raise given.refuse("give at most 16 digits")
-    return given.value
 
 
 class _Search:

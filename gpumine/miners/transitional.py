@@ -66,10 +66,8 @@ def transitional(
         thresholds.percentage(min_support, "min_support"),
         thresholds.percentage(min_change, "min_change"),
     )
-    if not least_change.value:
+    if not least_change.exact():
         raise least_change.refuse("it must be above 0%")
-    if least_change.value.denominator >= 2**62:
-        raise least_change.refuse("give at most 16 decimals")
     if method not in ("likelihood", "tp-mine"):
         raise OptionError(f"--method {method}: expected likelihood or tp-mine")
     low, high = (thresholds.percentage(end, "range") for end in thresholds.ends(range, "range"))

@@ -153,6 +153,10 @@ class Listing:
     def unordered(self) -> Iterator[Part]:
         return (part for chunk in self._chunks() for part in chunk.parts())
 
+    def whole(self) -> Rows:
+        """Give all the rows at once, in no order."""
+        return order.concatenate(side_by_side(call, self.unordered(), self._threads), self._threads)
+
     def parts(self) -> Iterable[Part]:
         return self.unordered() if self.count > SORTED_ROWS else self._sorted().parts()
 

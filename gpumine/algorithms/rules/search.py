@@ -4,7 +4,6 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +86,7 @@ def _frequent(problem: Problem, asked: Asked, machine: Machine, limit: int) -> R
     listing = Listing(itemsets.finder(problem, query, machine), machine.threads, limit)
     ways_out = "use --max-length, --then or a higher --min-support"
     require(_ITEMSET_BYTES * listing.count, f"making rules of {listing.count:,} frequent itemsets", ways_out)
-    return order.concatenate(list(in_order(call, listing.unordered(), machine.threads)), machine.threads)
+    return listing.whole()
 
 
 def _antecedents(found: Rows, then: int) -> Rows:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from operator import call
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,6 @@ from gpumine.miners.common.selection import Posed, Question
 from gpumine.results.arrays import name_lists
 from gpumine.results.itemsets import InSpells
 from gpumine.runtime.machine import Machine
-from gpumine.runtime.scheduler import in_order
 
 _SMALL = 5000  # transactions
 _FALL = 0.8  # of the threshold, from one search for the strongest rows to the next
@@ -109,7 +107,4 @@ class Pool:
 
 def _in_order(answer: Answer, threads: int) -> Answer:
     """Sort an answer, however long, so that each group's rows are strongest first."""
-    if isinstance(answer, Sorted):
-        return answer
-    parts = answer.unordered() if isinstance(answer, Listing) else answer.parts()
-    return Sorted(order.concatenate(list(in_order(call, parts, threads)), threads), None, threads)
+    return Sorted(answer.whole(), None, threads) if isinstance(answer, Listing) else answer
