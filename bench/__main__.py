@@ -40,7 +40,7 @@ SECTIONS = {
             rhythms.rhythms,
         ),
         *(seasonal.seasonal, seasonal.grid, seasonal.granules, transitional.transitional),
-        *(scale.cluster, scale.growth, everything.everything, stress.stress, gpu.gpu),
+        *(scale.cluster, scale.growth, everything.everything, stress.stress, stress.tenfold, gpu.gpu),
     )
 }
 

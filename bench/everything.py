@@ -10,6 +10,8 @@ import gpumine
 from bench.harness import GPUMINE, ROOT, clocks, duration, fimi, once, table, timed
 from gpumine.errors import flag
 
+MODES = "closed", "maximal", "distinct", "top", "full", "rare_below", "containing", "changes", "method"
+
 
 def _made(data, scratch):
     """Write the generated inputs."""
@@ -34,6 +36,7 @@ def _jobs(data, scratch):
     roads = (data / "sensors" / "los_speed.csv.gz", row | {"below": 30})
     fruit, million = (data / "events" / "fruithut_original.txt.gz", row), (scratch / "million.tsv", {})
     flights = (data / "events" / "flights_2013_jan-mar.csv.gz", {"records": True, "columns": "carrier,origin,dest"})
+    planes = (flights[0], flights[1] | {"by": "tailnum"})
     bakery = (data / "events" / "BreadBasket_DMS.csv.gz", {"item": "Item", "transaction": "Transaction"})
     year = {"granule": "1w", "max_period": 2, "min_density": 4, "min_seasons": 3, "distance": "15:50"}
     return [
@@ -69,6 +72,13 @@ def _jobs(data, scratch):
             {"period": "1d", "min_ps": 2, "rare_below": 20, "containing": "Coffee"},
             "csv",
         ),
+        ("bakery, events", bakery, "rules", {"min_support": 5}, "csv"),
+        ("bakery, events", bakery, "transitional", {"min_support": "1%", "min_change": "60%"}, "csv"),
+        ("fruithut", fruit, "rules", {"min_support": 10}, "csv"),
+        ("fruithut", fruit, "frequent", {"min_support": 10, "max_gap": 60_000}, "csv"),
+        ("Los Angeles, readings", roads, "recurring", {"period": 1, "min_occurrences": 24, "min_spells": 4}, "jsonl"),
+        ("Los Angeles, readings", roads, "periodic", {"period": 1, "top": 10, "distinct": True}, "csv"),
+        ("flights, by plane", planes, "frequent", {"min_support": 3}, "parquet"),
         ("Seattle, xlsx", (scratch / "seattle.xlsx", {"bins": 3}), "seasonal", year, "csv"),
         (
             "HFM, intervals",
@@ -126,9 +136,7 @@ def everything(data, scratch):
         ]
         command = [*GPUMINE, miner, str(path), *words, "-o", output, "-q"]
         whole = min(once(lambda: subprocess.run(command, check=True, cwd=ROOT))[0] for _ in range(2))
-        modes = [
-            key for key in ("closed", "maximal", "top", "full", "rare_below", "containing", "changes") if key in options
-        ]
+        modes = [key for key in MODES if key in options]
         phases = (
             duration(seconds) if seconds else "" for seconds in (read, mine, write, whole, whole - read - mine - write)
         )

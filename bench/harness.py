@@ -78,7 +78,7 @@ def megabytes(size):
     return f"{size / 1e6:,.0f} MB"
 
 
-def peak_memory(*arguments):
+def peak_memory(*arguments, **options):
     """Run Python in a new process; give its seconds, its peak resident bytes and its stdout."""
     # Linux starts a child's peak at its parent's size, so a small process stands between.
     between = (
@@ -86,7 +86,8 @@ def peak_memory(*arguments):
         "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", between, sys.executable, *map(str, arguments)]
-    seconds, done = once(lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=ROOT))
+    options |= {"check": True, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
+    seconds, done = once(lambda: subprocess.run(command, **options))
     output, _, peak = done.stdout.strip().rpartition("\n")
     return seconds, int(peak) * 1024, output
 
