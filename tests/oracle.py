@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import accumulate, combinations, pairwise
 from math import ceil, comb, floor, log, sqrt
 
+import pandas as pd
 from scipy import stats
 
 
@@ -217,8 +218,28 @@ def _change(marks, cut, items):
             freedom += len(blocks) - 1
     low, high = sorted(range(2), key=shares.__getitem__)
     dispersion = plain if max(ranges[low]) < min(ranges[high]) and 3 * counts[high][1] >= counts[low][1] else widened
+    absent = not shares[low] and 3 * counts[low][1] >= counts[high][1]
+    if absent and 3 * ranges[high].count(0) <= len(ranges[high]):
+        dispersion = max(plain / 2, 1)
     freedom = freedom or min(counts[0][1] + counts[1][1], 32) - 2
     return statistic, stats.f.sf(statistic / dispersion, 1, freedom) * items if freedom > 0 else 1, shares
+
+
+def like_for_like(present, months, cut):
+    """Give the F of a fall at row `cut`, and its degrees of freedom. `months` numbers each row's month."""
+    table = pd.DataFrame({"held": present, "month": months, "part": months % 12, "late": months >= months[cut]})
+    table = table[(months != months[cut]) | (months[cut - 1] != months[cut])]
+    strata = table.pivot_table("held", "part", "late", ["sum", "size"]).to_numpy().T
+    (held_early, held_late, early, late), share = strata, strata[:2].sum(axis=0) / strata[2:].sum(axis=0)
+    statistic = (held_early - share * early).sum() ** 2 / (share * (1 - share) * early * late / (early + late)).sum()
+    ratio = (held_late * early / (early + late)).sum() / (held_early * late / (early + late)).sum()
+    residuals = []
+    for (_, part, is_late), block in table.groupby(["month", "part", "late"]).held:
+        expected = len(block) * (held_early + held_late)[part] / (early + ratio * late)[part] * ratio**is_late
+        residuals.append((block.sum() - expected) / sqrt(expected * (1 - share[part])))
+    count, squares = len(residuals), sum(each**2 for each in residuals)
+    alike = min(max((sum(a * b for a, b in pairwise(residuals)) / squares + 4 / count) * (1 + 4 / count), 0), 0.9)
+    return statistic / max(squares / (count - 13) * (1 + alike) / (1 - alike), 1), min(count - 13, 31)
 
 
 def _likelihood(held, rows):

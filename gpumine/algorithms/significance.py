@@ -7,6 +7,8 @@ from gpumine.native.jit import helper
 BLOCKS = 32  # of rows, whose scatter gives the overdispersion
 FALSE_ALARM = 0.05
 
+_MOST_CORRELATION = 0.9
+
 
 @helper
 def g_statistic(held: int, rows: int, part_held: int, part_rows: int) -> float:
@@ -18,6 +20,14 @@ def g_statistic(held: int, rows: int, part_held: int, part_rows: int) -> float:
 @helper
 def _likelihood(held: int, rows: int) -> float:
     return held * math.log(max(held, 1) / rows) + (rows - held) * math.log(max(rows - held, 1) / rows)
+
+
+@helper
+def widened(variance: float, squares: float, products: float, blocks: float) -> float:
+    """Widen a variance for the likeness of neighbouring blocks, from the sums of their residuals' products."""
+    correlation = products / max(squares, 1e-300) * (1 + 4 / blocks)  # less the bias of so short a series
+    correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
+    return variance * (1 + correlation) / (1 - correlation)
 
 
 def least_statistic(trials: float) -> float:

@@ -24,6 +24,8 @@ def main() -> NoReturn:
     except click.UsageError as error:
         error.show()
         status = 2
+        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.info_name == "sweep":
+            message = "a miner's options go in --set NAME=V or --vary NAME=A,B"
     except (click.Abort, KeyboardInterrupt):
         status, message = 1, "stopped"
     except GpumineError as error:

@@ -21,11 +21,17 @@ class Cycle:
     def phases_of(self, clock: Clock, local: np.ndarray) -> np.ndarray:
         return (clock.wall(local).astype(f"datetime64[{self.unit}]").view(np.int64) + self.first) % len(self.phases)
 
+    def turns(self, clock: Clock, span: int) -> float:
+        return span / clock.per_unit / self.seconds
+
+    def is_whole(self, bits: int) -> bool:
+        return bits == (1 << len(self.phases)) - 1
+
     def spell(self, bits: int) -> str:
         """Name some phases, as in "Oct–Mar" or "07:00–10:00, 17:00–19:00"."""
         count = len(self.phases)
         held = [bool(bits >> phase & 1) for phase in range(count)]
-        if all(held):
+        if self.is_whole(bits):
             return f"all {self.name}"
         order = [(held.index(False) + step) % count for step in range(count)]
         runs = sorted(list(run) for inside, run in groupby(order, held.__getitem__) if inside)

@@ -1,14 +1,18 @@
 """Seasonal temporal patterns (Ho et al., STPM and DSTPM)."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from gpumine.algorithms.rows.answers import Ready
 from gpumine.algorithms.rows.order import ranks, take
+from gpumine.algorithms.rows.table import Rows
 from gpumine.algorithms.seasons.kernels import LONGEST, Rules
 from gpumine.algorithms.seasons.phases import phase_masks
 from gpumine.algorithms.seasons.search import SeasonalSearch
@@ -18,14 +22,15 @@ from gpumine.data.calendars import DAY, WEEK, YEAR, Cycle
 from gpumine.data.database import Database
 from gpumine.data.intervals import Intervals
 from gpumine.data.names import item_names
-from gpumine.data.steps import usual_steps
+from gpumine.data.steps import steps_of, usual_steps
 from gpumine.data.thresholds import Amount, Range, Threshold
 from gpumine.errors import LimitError, OptionError, flag
 from gpumine.keywords import Option
-from gpumine.messages import closest, counted, settings
+from gpumine.messages import closest, counted, listed, settings
 from gpumine.miners.common.entry import miner
 from gpumine.miners.common.granules import Granules, granules_of
 from gpumine.miners.common.run import Run, RunKeywords
+from gpumine.readers.columns.clocks import CALENDAR_NAMES
 from gpumine.results.seasonal import SeasonalPatterns, phases_of
 
 _ANY_SEASON: dict[str, object] = {"max_period": 1, "min_density": 1, "min_seasons": 1, "distance": "0:1"}
@@ -80,7 +85,9 @@ def seasonal(
     size = None if granule is None else thresholds.amount(granule, "granule")
     with Run(SeasonalPatterns, options) as run:
         loaded = run.read(data)
-        cut = granules_of(loaded, _granule_for(cycle, loaded) if cycle and not size else size)
+        if cycle and isinstance(loaded, Database):
+            loaded = _without_calendar(run, loaded)
+        cut = _cut_for(cycle, loaded) if cycle and not size else granules_of(loaded, size)
         asked = _Asked((_thresholds_for(cycle, cut) if cycle else {}) | given, epsilon, min_overlap)
         rules, total = asked.rules(cut), len(cut.starts)
         unused = ", so --granule isn't used" if size else ""
@@ -102,11 +109,14 @@ def seasonal(
             partial(_containing, search, wanted) if len(wanted) else search.find,
             lambda answer: named(answer, run.machine.threads),
             lambda: _advice(rules, total, len(search.events)),
-            lambda rows: (
-                ranks(phases_of(rows)[1], -rows.detail) if cycle else ranks(rows.measure, rows.detail, rows.support)
-            ),
+            _by_confinement if cycle else lambda rows: ranks(rows.measure, rows.detail, rows.support),
             best,
         )
+
+
+def _by_confinement(rows: Rows) -> np.ndarray:
+    """Rank by how well a pattern keeps to a part of the cycle, for each of its events."""
+    return ranks(phases_of(rows)[1] // rows.detail, -rows.detail)
 
 
 def _cycle_of(every: Amount) -> Cycle:
@@ -117,17 +127,31 @@ def _cycle_of(every: Amount) -> Cycle:
     return cycle
 
 
-def _granule_for(cycle: Cycle, loaded: Database | Intervals) -> Amount:
-    """Give the cycle's usual granule, or the sampling step if that is longer."""
+def _without_calendar(run: Run, database: Database) -> Database:
+    """Leave out the levels of a column such as `month`, whose seasons would head the list and say nothing."""
+    series = [name.partition("=")[0] if "=" in name else "" for name in database.items]
+    dated = np.array([bool(re.fullmatch(CALENDAR_NAMES, name, re.I)) for name in series], bool)
+    if dated.all() or not dated.any():
+        return database
+    run.say("note", f"the calendar's own columns are left out: {listed(sorted(set(compress(series, dated))))}")
+    kept = ~dated[database.codes]
+    return replace(database, codes=database.codes[kept], offsets=np.append(0, np.cumsum(kept))[database.offsets])
+
+
+def _cut_for(cycle: Cycle, loaded: Database | Intervals) -> Granules:
+    """Cut at the cycle's usual granule or, if readings are no closer than that, give each a granule of its own."""
     stamps = loaded.starts if isinstance(loaded, Intervals) else loaded.stamps
     if not stamps.clock.dated:
         raise OptionError("--every needs date-times; see --time and --date-format, or give the thresholds themselves")
     usual = thresholds.amount(cycle.granule, "granule")
     if isinstance(loaded, Intervals):
-        return usual
+        return granules_of(loaded, usual)
     steps = usual_steps(stamps)
-    coarser = steps.monthly or steps.size > usual.ticks(stamps.clock)
-    return thresholds.amount(str(steps), "granule") if coarser else usual
+    if not steps.monthly and steps.size < usual.ticks(stamps.clock):
+        return granules_of(loaded, usual)
+    granule = thresholds.amount(str(steps), "granule")
+    apart = np.diff(steps_of(granule, stamps).index(stamps))[np.diff(stamps.ticks) > 0].all()
+    return granules_of(loaded, granule, filled=bool(apart))
 
 
 def _granule_seconds(cut: Granules) -> float:
@@ -236,4 +260,7 @@ def _advice(rules: Rules, granules: int, promising: int) -> str:
         )
     if not promising:
         return "no event is dense enough often enough; lower --min-density or --min-seasons, or raise --max-period"
-    return "some events are dense enough, but not in seasons that far apart; widen --distance, or change --max-period"
+    return (
+        "some events are common, but have no seasons that far apart. If they never pause, make them rarer, with a "
+        "stricter threshold or with --resample to the granule's length; otherwise widen --distance"
+    )

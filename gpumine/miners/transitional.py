@@ -11,6 +11,7 @@ import numpy as np
 from gpumine.algorithms.itemsets import search as itemsets
 from gpumine.algorithms.itemsets.items import supports
 from gpumine.algorithms.itemsets.measures import changes
+from gpumine.algorithms.itemsets.measures.years import NO_YEARS, Years, years_of
 from gpumine.algorithms.itemsets.query import ChangeQuery, Problem, Query
 from gpumine.algorithms.rows import order
 from gpumine.algorithms.rows.answers import Part, TooMany
@@ -132,7 +133,7 @@ def _tested_changes(run: Run, database: Database, change: ChangeQuery, longest: 
     rows = np.arange(1, size + 1)
     cuts = (change.rows_through == rows) & (rows >= change.earliest) & (rows <= change.latest)
     factors = np.array([changes.trials(count, length) for length in range(min(longest, count) + 1)])
-    evidence = cache(lambda: changes.evidence_of(data, support >= fewest, cuts, absent, observed_of))
+    evidence = cache(lambda: changes.evidence_of(data, support >= fewest, cuts, absent, observed_of, _years(database)))
 
     def batches(parts: Iterator[Part]) -> Iterator[Rows]:
         for candidates in (part() for part in parts):
@@ -153,6 +154,13 @@ def _tested_changes(run: Run, database: Database, change: ChangeQuery, longest: 
             raise TooMany
     measures = np.concatenate([np.empty(0, changes.CHANGE), *(measures for _, measures in results)])
     return TestedChanges(database, order.concatenate([rows for rows, _ in results]), measures, top)
+
+
+def _years(database: Database) -> Years:
+    if not database.clock.dated:
+        return NO_YEARS
+    local = np.maximum.accumulate(database.stamps.local)  # the clocks may go back
+    return years_of(database.clock.wall(local).astype("datetime64[M]").view(np.int64))
 
 
 def _absences(database: Database) -> tuple[np.ndarray, np.ndarray]:

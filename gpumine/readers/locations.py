@@ -1,14 +1,15 @@
 """Where items are, and which are neighbours."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from gpumine.data.names import item_name, item_names
-from gpumine.errors import InputError
+from gpumine.data.neighbours import Places
+from gpumine.errors import InputError, Line
 from gpumine.messages import listed
 from gpumine.readers.columns.table import Table
 from gpumine.readers.options import ReadOptions
@@ -17,15 +18,15 @@ from gpumine.readers.sources.opening import sources_in, tables_of
 _SPELLINGS = (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
 
 
-def read_locations(source: object) -> dict[str, tuple[float, float]]:
+def read_locations(source: object) -> Places:
     """Take a table of item, latitude and longitude, or a mapping from items to such pairs.
 
     The items are in the column `item`, or else in the last one before the coordinates.
     """
     if isinstance(source, Mapping):
-        return {item_name(item): (float(place[0]), float(place[1])) for item, place in source.items()}
+        return _checked((item_name(item), place) for item, place in source.items())
     options = ReadOptions()
-    tables = tables_of((sources_in(source) or [source])[0], options)
+    tables = chain.from_iterable(tables_of(each, options) for each in sources_in(source) or [source])
     table = next(tables, None)
     if table is None:
         raise InputError("the table of locations is empty")
@@ -41,7 +42,21 @@ def read_locations(source: object) -> dict[str, tuple[float, float]]:
         raise InputError(f"{table.label} has no rows")
     (codes, items), points = rows.labels(columns[0]), np.array(list(rows.numbers(columns[1:])))
     known = (codes >= 0) & ~np.isnan(points).any(axis=0)
-    return dict(zip(items.take(codes[known]).to_pylist(), map(tuple, points.T[known].tolist()), strict=True))  # type: ignore[arg-type]
+    return _checked(zip(items.take(codes[known]).to_pylist(), points.T[known].tolist(), strict=True))
+
+
+def _checked(given: Iterable[tuple[str, Sequence[float]]]) -> Places:
+    places = dict[str, tuple[float, float]]()
+    for item, place in given:
+        try:
+            north, east = map(float, place)
+        except (TypeError, ValueError):
+            raise InputError(f"the location of {item} is {place}, rather than a latitude and a longitude") from None
+        if not (abs(north) <= 90 and abs(east) <= 360):
+            raise InputError(f"{item} is at {north:g}, {east:g}; expected a latitude, then a longitude, in degrees")
+        if places.setdefault(item, (north, east)) != (north, east):
+            raise InputError(f"{item} has two different locations")
+    return places
 
 
 def read_neighbours(source: object) -> dict[str, list[str]]:
@@ -57,7 +72,11 @@ def read_neighbours(source: object) -> dict[str, list[str]]:
         raise InputError(f"can't read the neighbours in {source}: {getattr(error, 'strerror', error)}") from None
     lists: dict[str, list[str]] = {}
     mark = next((mark for mark in "\t;," if mark in text), " ")
-    for fields in csv.reader(text.splitlines(), delimiter=mark, skipinitialspace=True):
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            (fields,) = csv.reader([line], delimiter=mark, skipinitialspace=True, strict=True)
+        except csv.Error as error:
+            raise InputError.of(Line(str(source), number), f"a quote is left open or misplaced ({error})") from None
         if names := item_names(field.strip() for field in fields if field.strip()):
             lists.setdefault(names[0], []).extend(names[1:])
     return lists

@@ -21,7 +21,7 @@ Names = str | Sequence[str]
 Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "|": "|"}
-
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"  # unlike a code such as 007 or 1E5
 
 MOST_BINS, MOST_GRID = 1000, 1_000_000
 CALENDAR_PARTS = ("hour", "weekday", "month")
@@ -161,11 +161,11 @@ class ReadOptions:
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        return [] if self.when is None else list(map(_condition, dict.fromkeys(several(self.when))))
+        return [] if self.when is None else list(map(_condition, dict.fromkeys(map(str, several(self.when)))))
 
     @cached_property
     def calendar_parts(self) -> list[str]:
-        given = [] if self.calendar is None else ",".join(several(self.calendar)).lower().split(",")
+        given = [] if self.calendar is None else ",".join(map(str, several(self.calendar))).lower().split(",")
         parts = list(dict.fromkeys(map(str.strip, given)))
         if unknown := [part for part in parts if part not in CALENDAR_PARTS]:
             raise OptionError(f"--calendar {unknown[0]}: expected any of {', '.join(CALENDAR_PARTS)}")
@@ -205,7 +205,7 @@ class ReadOptions:
 
     @cached_property
     def delimiter(self) -> str | None:
-        delimiter = self.separator and _SEPARATORS.get(self.separator.lower(), self.separator)
+        delimiter = self.separator and _SEPARATORS.get(str(self.separator).lower(), self.separator)
         if delimiter not in (None, *_SEPARATORS.values()):
             raise OptionError(f"--separator {delimiter}: expected , ; | tab or space")
         return delimiter
@@ -262,7 +262,9 @@ class ReadOptions:
         if self.header is None or self.headerless:
             return None
         first, last = (thresholds.whole(end, "header") for end in thresholds.ends(self.header, "header", single=True))
-        return first, max(first, last)
+        if first > last:
+            raise OptionError(f"--header {self.header} is backwards; did you mean {last}:{first}?")
+        return first, last
 
     @property
     def names_columns(self) -> bool:
@@ -271,7 +273,8 @@ class ReadOptions:
 
     @cached_property
     def missing_numbers(self) -> list[float]:
-        return [number for code in self.missing_codes if (number := _number(code.replace(",", "."))) is not None]
+        comma = "" if self.decimal == "." else "."
+        return [number for code in self.missing_codes if (number := _number(code.replace(",", comma))) is not None]
 
     @property
     def has_percentiles(self) -> bool:
@@ -286,11 +289,9 @@ class ReadOptions:
         return next(map(flag, self._given("grid", "intervals")), "")
 
     def is_missing(self, text: str) -> bool:
-        return (
-            not text
-            or text in self.missing_codes
-            or (bool(self.missing_codes) and _number(text) in self.missing_numbers)
-        )
+        if not text or text in self.missing_codes:
+            return True
+        return bool(self.missing_codes and re.fullmatch(_PLAIN_NUMBER, text)) and float(text) in self.missing_numbers
 
     def without_missing(self, names: pa.Array) -> pa.Array:
         """Make the names that stand for a missing item null."""

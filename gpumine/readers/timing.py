@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -21,6 +22,7 @@ from gpumine.readers.options import ReadOptions
 _CALENDAR_NAMES = {"hour": [str(hour) for hour in range(24)], "weekday": DAYS, "month": MONTHS}
 _THURSDAY = 3  # of 1970-01-01
 _DAYS_IN_EVERY_MONTH = 28
+_MOST_MONTHS = 120_000
 
 
 def _moment(options: ReadOptions, option: str, dated: bool | None) -> Stamps:
@@ -30,18 +32,31 @@ def _moment(options: ReadOptions, option: str, dated: bool | None) -> Stamps:
         with contextlib.suppress(InputError):
             moment = TimeParser(spelling).parse([pa.array([text])], lambda _: flag(option))
             if dated in (None, moment.clock.dated):
-                return moment
-    expected = (
-        "a plain number, as the timestamps are" if dated is False else "a date or a date-time, such as 2024-03-01"
-    )
-    raise OptionError(f"{flag(option)} {text}: expected {expected}")
+                break
+    else:
+        kind = (
+            "a date or a date-time, such as 2024-03-01"
+            if dated is not False
+            else "a plain number, as the timestamps are"
+        )
+        raise OptionError(f"{flag(option)} {text}: expected {kind}")
+    if moment.clock.dated and not re.search(r"\d{4}", text):
+        raise OptionError(f"{flag(option)} {text}: give the year in four digits, as in 2024-03-01")
+    return moment
 
 
 def clocked(numbers: Stamps, options: ReadOptions) -> Stamps:
     """Give rows that are numbered from 1 the times that `start` and `interval` say."""
     if not (interval := options.row_interval):
         return numbers
-    start, rows = _moment(options, "start", None), numbers.ticks - 1
+    stamps = _spaced(_moment(options, "start", interval.is_duration or None), interval, numbers.ticks - 1)
+    if zone := getattr(getattr(options.start, "tzinfo", None), "key", None):  # whose offset may change
+        times = pa.array(stamps.ticks, pa.timestamp(UNITS[stamps.clock.digits], zone))
+        return TimeParser().parse([times], lambda _: "--start")
+    return stamps
+
+
+def _spaced(start: Stamps, interval: Amount, rows: np.ndarray) -> Stamps:
     if interval.unit == "mo" and start.clock.dated:
         return start[np.zeros_like(rows)].later(_months(start, interval, rows))
     for digits in UNITS if start.clock.dated else range(19):
@@ -57,6 +72,8 @@ def _months(start: Stamps, interval: Amount, rows: np.ndarray) -> np.ndarray:
     month = wall.astype("datetime64[M]")
     if interval.value.denominator > 1 or wall - month >= np.timedelta64(_DAYS_IN_EVERY_MONTH, "D"):
         raise interval.refuse("give whole months, from a day that every month has")
+    if interval.value * int(rows.max(initial=0)) > _MOST_MONTHS:
+        raise interval.refuse("the timestamps would span more than 10,000 years")
     return np.asarray(((month + rows * int(interval.value)).astype(wall.dtype) - month).view(np.int64))
 
 

@@ -1,5 +1,6 @@
 """The result of `cycles`."""
 
+from collections import defaultdict
 from itertools import groupby
 
 import numpy as np
@@ -12,11 +13,13 @@ from gpumine.algorithms.rows.table import Rows
 from gpumine.algorithms.transactions import Transactions
 from gpumine.data.database import Database
 from gpumine.data.steps import Steps
-from gpumine.messages import DAYS, MONTHS, listed
+from gpumine.messages import DAYS, MONTHS, counted, listed, printable
 from gpumine.results.arrays import name_lists
 from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Patterns
+from gpumine.results.result import SHOWN_ROWS
 
+_MOST_CELLS = 8  # that a row of a table names
 _SHORT = 16  # the longest period that is spelt out in full
 
 
@@ -25,6 +28,7 @@ class Cycles(Patterns):
 
     noun = "cycle"
     picture = "cycles"
+    pooled_rows = 5000  # whose cells are shown together
     ways_out = "--count, --max-length, fewer periods or a higher --min-support"
 
     def __init__(
@@ -81,6 +85,44 @@ class Cycles(Patterns):
         clock = start.time().isoformat("auto" if steps.size % (day // 1440) else "minutes") if steps.size % day else ""
         return f"{DAYS[start.weekday()]} {clock}".strip() if period * steps.size == 7 * day else str(clock)
 
+    def cells(self, period: int) -> dict[tuple[int, str], float]:
+        """Give the share of each cell of a period's strongest cycles, highest first."""
+        rows, shares = (row for row in self.leaders(self.pooled_rows) if row["period"] == period), self.shares(period)
+        cells = dict.fromkeys(cell for row in rows for cell in zip(row["offsets"], row["items"], strict=True))
+        return {cell: shares[cell] for cell in sorted(cells, key=lambda cell: -shares[cell])}
+
+    def shown(self, rows: int = SHOWN_ROWS) -> tuple[list[Row], str]:
+        """Many long cycles differ little, so they are shown as the routine that they make up: each item's offsets."""
+        leaders = self.leaders(rows)
+        periods = {row["period"] for row in leaders}
+        if len(self) <= SHOWN_ROWS or len(periods) > 1 or max(len(row["items"]) for row in leaders) <= _MOST_CELLS:
+            return super().shown(rows)
+        period, routine = periods.pop(), defaultdict[str, dict[int, float]](dict)
+        for (offset, item), share in self.cells(period).items():
+            routine[item][offset] = share
+        items = sorted(routine, key=lambda item: -len(routine[item]))
+        table = [self._routine(period, item, routine[item]) for item in items[:rows]]
+        more = f"and {counted(len(items) - rows, 'more item')}; " if len(items) > rows else ""
+        pooled = f"{min(len(self), self.pooled_rows):,} cycles of {self.steps.spell(period)}"
+        return table, f"{more}these are the cells of {pooled}, which --top K or --output lists"
+
+    def _routine(self, period: int, item: str, shares: dict[int, float]) -> Row:
+        when = [name for name, _ in self._stretches(period, dict.fromkeys(sorted(shares), item))]
+        return {
+            "item": printable(item),
+            "when": listed(when, 2 * _MOST_CELLS),
+            "at least": f"{min(shares.values()):.0%}",
+        }
+
+    def _stretches(self, period: int, held: dict[int, str]) -> list[tuple[str, str]]:
+        """Name neighbouring offsets that hold the same once, and give what they hold."""
+        runs = [list(run) for _, run in groupby(enumerate(held), lambda at: (at[1] - at[0], held[at[1]]))]
+        return [(self._stretch(period, run[0][1], run[-1][1]), held[run[0][1]]) for run in runs]
+
+    def _stretch(self, period: int, first: int, last: int) -> str:
+        start, end = self.moment(period, first), self.moment(period, last)
+        return start if first == last else f"{start}–{end.removeprefix(start.partition(' ')[0] + ' ')}"
+
     def readable(self, row: Row) -> Row:
         period, dated = row["period"], self.steps.clock.dated
         cells = groupby(zip(row["offsets"], row["items"], strict=True), lambda cell: cell[0])
@@ -88,9 +130,7 @@ class Cycles(Patterns):
         if period <= _SHORT and not dated:
             texts = (held.get(offset, "*") for offset in range(period))
             cycle = " ".join(f"({text})" if " " in text else text for text in texts)
-        else:  # neighbouring offsets that hold the same are named once
-            runs = [list(run) for _, run in groupby(enumerate(held), lambda at: (at[1] - at[0], held[at[1]]))]
-            ends = [dict.fromkeys([run[0][1], run[-1][1]]) for run in runs]
-            cycle = listed([f"{'–'.join(self.moment(period, at) for at in end)} {held[min(end)]}" for end in ends], 8)
+        else:
+            cycle = listed([f"{when} {items}" for when, items in self._stretches(period, held)], _MOST_CELLS)
         share = f"{row['support']:,} of {row['segments']:,}"
         return {"period": self.steps.spell(period) if dated else period, "cycle": cycle, "support": share}

@@ -17,6 +17,7 @@ from gpumine.algorithms.rows.table import Rows, empty_rows
 from gpumine.data.database import Database
 from gpumine.data.neighbours import Places
 from gpumine.results.arrays import name_lists
+from gpumine.results.display.habits import Habits
 from gpumine.results.display.tables import Row, time_span
 from gpumine.results.patterns import Itemsets
 from gpumine.results.result import SHOWN_ROWS, Result
@@ -57,7 +58,17 @@ class ItemsetPatterns(Itemsets):
         raise NotImplementedError
 
     def readable(self, row: Row) -> Row:
-        return {"pattern": " + ".join(row["items"]), "support": row["support"]}
+        usually = {"usually": habit} if (habit := self.habit(row["items"])) else {}
+        return {"pattern": " + ".join(row["items"]), **usually, "support": row["support"]}
+
+    def habit(self, items: list[str]) -> str:
+        """Say when a distinct pattern is usual, if there are date-times that span a few days."""
+        known = self.mined.distinct and self.database.clock.dated and self.database.has(items)
+        return self._habits.of(self.database.rows_with(items)) if known else ""
+
+    @cached_property
+    def _habits(self) -> Habits:
+        return Habits(self.database)
 
     def _index(self) -> Index:
         return index_of(self.mined.problem.data, self.mined.min_support)

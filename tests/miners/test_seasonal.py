@@ -223,3 +223,12 @@ def test_quarters(clock):
 def test_noise_keeps_to_no_months():
     noise = pd.DataFrame(np.random.default_rng(0).random((2000, 10)) < 0.1, pd.date_range("2010", periods=2000))
     assert {row["when"] for row in gpumine.seasonal(noise, every="1y")} == {"all year"}
+
+
+def test_every_gives_each_reading_one_granule_and_leaves_out_the_calendar():
+    weeks = pd.date_range("2001-01-04 09:00", periods=260, freq="7D")  # on Thursdays
+    table = pd.DataFrame({"time": weeks, "month": weeks.month, "weekly_rain": 1 * weeks.month.isin([6, 7, 8])})
+    table.loc[weeks.month == 1, "weekly_rain"] = 1 * (weeks[weeks.month == 1].day <= 7)  # a quarter of January's
+    found = gpumine.seasonal(gpumine.read(table, bins=[0.5, 6]), every="1y", max_length=1)
+    assert (found[0]["events"], found[0]["when"]) == (["weekly_rain=0.5 to 6"], "Jun–Aug")
+    assert found[0]["support"] == table["weekly_rain"].sum() and "left out: month" in found.summary

@@ -5,6 +5,7 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.signal import lfilter
 from support import CASES, EXAMPLES, clock, dense, rows, sparse
 
@@ -164,6 +165,40 @@ def test_false_alarms(memory, swing):
         return gpumine.transitional(db, min_support="1%", min_change="20%", count=True) > 0
 
     assert sum(map(alarm, map(np.random.default_rng, range(100)))) <= 8
+
+
+DAYS = np.arange("2013-03-01", "2017-03-01", dtype="datetime64[D]")
+WINTER = np.cos(2 * np.pi * np.arange(60, 60 + len(DAYS)) / 365.25)
+
+
+def test_a_change_under_a_season_is_tested_like_for_like():
+    hours = np.arange(DAYS[0], DAYS[-1] + 1, dtype="datetime64[h]")
+    shares = np.repeat((0.4 + 0.35 * WINTER) * np.where(np.datetime64("2015-03-20") > DAYS, 1, 0.6), 24)
+    present, options = np.random.default_rng(0).random(len(hours)) < shares, {"min_support": "5%", "min_change": "20%"}
+    assert not gpumine.transitional(present[:, None], **options)
+    (row,) = gpumine.transitional(gpumine.Database.from_matrix(present[:, None], hours), **options)
+    assert row["direction"] == "down" and f"{row['time']:%Y-%m}" in ("2015-03", "2015-04")
+    cut, months = round(row["position"] * len(hours)), hours.astype("datetime64[M]").view(np.int64)
+    statistic, freedom = oracle.like_for_like(present, months, cut)
+    assert row["p_value"] == pytest.approx(64 * stats.f.sf(statistic, 1, freedom), 1e-6, 0)
+
+
+@pytest.mark.parametrize(("memory", "swing"), [(0.5, 0), (0.9, 1), (0.96, 3)])
+def test_false_alarms_over_years(memory, swing):
+    def alarm(random):
+        db = gpumine.Database.from_matrix(wandering(random, memory)[: len(DAYS)] + swing * WINTER[:, None] > 1, DAYS)
+        return gpumine.transitional(db, min_support="1%", min_change="20%", count=True) > 0
+
+    assert sum(map(alarm, map(np.random.default_rng, range(100)))) <= 8
+
+
+def test_an_uneven_seller_that_was_withdrawn():
+    """A bakery's Frittata, by sixteenths of its time on sale."""
+    sales = [6, 7, 1, 9, 0, 0, 0, 0, 10, 5, 4, 10, 11, 3, 7, 8]
+    present = np.random.default_rng(0).random((9000, 45)) < 0.02
+    present[:, 0] = np.concatenate([*(np.arange(340) >= 340 - count for count in sales), np.zeros(3560, bool)])
+    found = gpumine.transitional(present, min_support="1%", min_change="60%", max_length=1)
+    assert [(row["items"], row["time"], row["ratio"]) for row in found] == [(["0"], 5441, -1.0)]
 
 
 def test_power():

@@ -2,6 +2,7 @@
 
 import io
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from support import CASES, command, pairs
@@ -121,3 +122,62 @@ def test_the_summary_says_how_several_readings_count():
     options = {"item": "series", "value": "value", "above": 5}
     assert "any of them" in repr(gpumine.read(io.BytesIO(twice.encode()), **options))
     assert "by their mean" in repr(gpumine.read(io.BytesIO(twice.encode()), resample=1, **options))
+
+
+CLOCKED = {"time": "row", "start": "2024-01-01", "interval": "1h", "above": 5}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("ts,i\nTue Jan  2 10:11:12 2024,a\nTue Jan  2 12:00:00 2024,b\n", {"date_format": "%c"}, [["a"], ["b"]]),
+        ("ts,i\n1,007\n2,7.0\n3,7E0\n", {"missing": 7}, [["007"], [], ["7E0"]]),
+        (f'{{"ts":1,"i":{2**64 + 1}}}\n{{"ts":2,"i":{2**64}}}\n', {}, [[str(2**64 + 1)], [str(2**64)]]),
+        ('{"ts":1,"i":["2024-01-01"]}\n', {}, [["2024-01-01"]]),
+        ('{"ts":1,"i":"a"}\n{"ts":2,"i":NaN}\n', {}, [["a"], []]),
+    ],
+)
+def test_nothing_is_merged_or_respelt(text, options, expected):
+    assert items(text, item="i", **options) == expected
+
+
+def test_a_missing_code_follows_the_decimal_mark():
+    assert items('ts,a\n1,1\n2,"1,000"\n', above=0, missing="1,000", decimal=".") == [["a"], []]
+
+
+def test_a_start_keeps_its_zone():
+    start = datetime(2024, 3, 31, 1, tzinfo=ZoneInfo("Europe/Berlin"))
+    assert items("a\n1\n1\n", **CLOCKED | {"start": start}, calendar="hour") == [["hour=1"], ["hour=3"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b\n1,9\n,\n9,1\n", CLOCKED, "line 3: this row is empty"),
+        ("a\n1\n1\n", CLOCKED | {"interval": "1e18y"}, "10,000 years"),
+        ("ts,x,y,i\n1,a b,c,p\n2,a,b c,q\n", {"item": "i", "by": "x,y"}, "the same name, a b c"),
+        ("ts,i\n13/01/45,a\n", {"item": "i", "date_format": "%d/%m/%y", "before": "01/01/46"}, "four digits"),
+        (AIR, {"item": "wind", "header": 10**12}, "empty from line"),
+        (AIR, {"item": "wind", "header": "3:1"}, "backwards"),
+        (AIR, {"when": "speed>1", "exclude": "speed"}, "leaves out"),
+        (AIR, {"when": "speed>1", "columns": "speed", "above": 3}, "nothing to apply to"),
+    ],
+)
+def test_doubtful_input_is_refused(text, options, message):
+    with pytest.raises(gpumine.GpumineError, match=message):
+        items(text, **options)
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("locations", "item,lat,lon\na,116.4,39.9\n", "a latitude, then a longitude"),
+        ("locations", "item,lat,lon\na,1,2\na,1,3\n", "two different locations"),
+        ("neighbours", 'a\tb\n"z\tq\nb\tc\n', "line 2: a quote"),
+    ],
+)
+def test_doubtful_places_are_refused(tmp_path, option, text, message):
+    (path := tmp_path / "places.csv").write_text(text)
+    options = {option: path} | ({"max_distance": "1km"} if option == "locations" else {})
+    with pytest.raises(gpumine.InputError, match=message):
+        gpumine.frequent(pairs("1:ab"), min_support=1, **options)

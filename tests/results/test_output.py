@@ -197,3 +197,21 @@ def test_changes_are_never_saved_without_their_column(tmp_path):
     changes = next(gpumine.stream(EXAMPLES / "stream.tsv", window=5, period=2, min_ps=2, changes=True))
     with pytest.raises(gpumine.OptionError, match="pami"):
         changes.save(tmp_path / "changes.pami")
+
+
+def test_a_distinct_pattern_says_when_it_is_usual():
+    hours = np.arange("2024-01-01", "2024-02-01", dtype="datetime64[h]")
+    morning, weekend = np.isin(np.arange(len(hours)) % 24, [7, 8]), np.arange(len(hours)) // 24 % 7 >= 5
+    chance = np.random.default_rng(0).random(len(hours)) < 0.05
+    db = gpumine.Database.from_matrix(np.repeat([weekend, morning, chance], 2, axis=0).T, hours)
+    shown, _ = gpumine.frequent(db, min_support=25, distinct=True).shown()
+    assert [row["usually"] for row in shown] == ["Sat–Sun", "07:00–09:00", "at any time"]
+
+
+def test_many_long_cycles_are_shown_as_a_routine():
+    days = np.arange("2024-01-01", "2024-10-07", dtype="datetime64[D]")
+    sold = (np.random.default_rng(0).random((len(days), 3)) < 0.93) & (np.arange(len(days))[:, None] % 7 < [7, 5, 1])
+    found = gpumine.cycles(gpumine.Database.from_matrix(sold, days), period="1w", min_support="50%")
+    shown, rest = found.shown()
+    assert [(row["item"], row["when"]) for row in shown] == [("0", "Mon–Sun"), ("1", "Mon–Fri"), ("2", "Mon")]
+    assert f"cells of {len(found)} cycles" in rest

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
@@ -83,7 +84,5 @@ def rows_with(data: Transactions, items: tuple[int, ...]) -> np.ndarray:
     """List the transactions that hold all of some distinct items."""
     if not items:
         return np.arange(len(data.times), dtype=np.int32)
-    named = np.zeros(data.n_items, bool)
-    named[list(items)] = True
-    rows = np.searchsorted(data.offsets, np.flatnonzero(named[data.items]), "right") - 1
-    return np.flatnonzero(np.bincount(rows) == len(items)).astype(np.int32)
+    each = (np.searchsorted(data.offsets, np.flatnonzero(data.items == item), "right") - 1 for item in items)
+    return reduce(partial(np.intersect1d, assume_unique=True), each).astype(np.int32)

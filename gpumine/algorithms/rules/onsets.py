@@ -4,6 +4,7 @@ import numpy as np
 
 from gpumine.algorithms.itemsets.items import rows_with
 from gpumine.algorithms.transactions import Transactions
+from gpumine.native.jit import kernel, spans
 
 
 def onset_rows(data: Transactions, item: int, within: int, least_wait: int) -> tuple[np.ndarray, np.ndarray]:
@@ -18,6 +19,16 @@ def onset_rows(data: Transactions, item: int, within: int, least_wait: int) -> t
 
 def with_outcome(data: Transactions, item: int, rows: np.ndarray, followed: np.ndarray) -> Transactions:
     """Take some rows, and add the item to those that are `followed` by it."""
-    times, offsets, items, n_items = data.take(rows)
-    items = np.insert(items, offsets[1:][followed], item)
-    return Transactions(times, offsets + np.append(0, np.cumsum(followed)), items, n_items)
+    offsets = np.append(0, np.cumsum(np.diff(data.offsets)[rows] + followed))
+    taken = Transactions(data.times[rows], offsets, np.full(offsets[-1], item, np.int32), data.n_items)
+    _copy_rows(data, rows, taken)
+    return taken
+
+
+@kernel
+def _copy_rows(source: Transactions, rows: np.ndarray, target: Transactions) -> None:
+    data, out = spans(source), spans(target)
+    for place, row in enumerate(rows):
+        items, room = data.items[data.offsets[row] :], out.items[out.offsets[place] :]
+        for at in range(data.offsets[row + 1] - data.offsets[row]):
+            room[at] = items[at]

@@ -56,14 +56,13 @@ def rules_in(data: Transactions, asked: Asked, then: int, machine: Machine, limi
     if then != NOTHING:
         antecedents = _antecedents(found, then)
         counted = order.concatenate([found, antecedents._replace(support=supports_of(index(), antecedents))])
-    lookup, item_supports = lookup_of(counted, data.n_items, len(data.times)), supports(data)
+    lookup = lookup_of(counted, data.n_items, len(data.times))
+    item_supports = index().support if asked.consequents or then != NOTHING else supports(data)
     items = int(np.count_nonzero(item_supports >= asked.min_support))
     lengths = range(longest if asked.consequents else 0)
     factors = np.array([testing.trials(items, asked.consequents, max(length, 1)) for length in lengths], float)
     shares = asked.min_confidence.as_integer_ratio(), asked.min_lift.as_integer_ratio()
     limits = _Limits(then, *shares, item_supports, np.array([least_statistic(each) for each in factors], float))
-    if asked.consequents:
-        index()  # before the threads want it
 
     def rules_from(first: int) -> Ready:
         sizes = np.diff(found.offsets[first : first + _ITEMSETS_AT_ONCE + 1]).astype(np.int64)

@@ -30,7 +30,8 @@ def describe(bitmaps: np.ndarray, masks: np.ndarray) -> np.ndarray:
     explained = (rates - mean[:, None]) ** 2 @ sizes / np.maximum(support * (1 - mean), 1e-9)
     freedom = len(masks) - 1  # of a chi-squared variable, which chance keeps within six deviations
     by_chance = explained * sizes.sum() < (1 - explained) * (freedom + 6 * (2 * freedom) ** 0.5)
-    usual = (rates >= (highest + 3 * lowest) / 4) | (2 * lowest >= highest) | by_chance[:, None]
+    enough = np.clip(mean[:, None], (highest + 3 * lowest) / 4, (highest + lowest) / 2)
+    usual = (rates >= enough) | (2 * lowest >= highest) | by_chance[:, None]
     busier_half = np.sort(counts, axis=1)[:, len(masks) // 2 :].sum(axis=1) / support
     confined = np.rint(explained * busier_half**4 * MOST_CONFINED)
     return np.stack([usual @ (1 << np.arange(len(masks))), confined], axis=1).astype(np.int32)

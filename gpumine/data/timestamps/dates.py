@@ -98,7 +98,7 @@ class DateSpelling:
         self._order: tuple[str, ...] | None = None
 
     def to_iso(self, text: pa.Array, refuse: Refusal) -> pa.Array:
-        if self._given and re.search("%[HI]", self._given):
+        if self._given and re.search("%[HIcX]", self._given):
             return self._by_format(text, refuse, datetime.isoformat)
         for pattern, replacement in () if self._given else _REORDERINGS:
             text = pc.replace_substring_regex(text, pattern, replacement)

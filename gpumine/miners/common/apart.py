@@ -11,6 +11,7 @@ from gpumine.algorithms.rows.answers import TooMany
 from gpumine.errors import GpumineError, InputError, OptionError
 from gpumine.messages import counted
 from gpumine.miners.common.run import Run
+from gpumine.miners.common.summary import said_in
 from gpumine.results.groups import GroupResults
 from gpumine.results.result import Result
 from gpumine.runtime.machine import Machine
@@ -109,9 +110,9 @@ class Apart(Generic[T]):
         return next(label for label in self.labels if label not in self._refusals)
 
     def example_says(self, label: str) -> str:
-        """Give a line of that group's own summary."""
-        lines = self._result_of(self.example()).summary.splitlines()
-        return "".join(f"in {self.example()}, {line[len(label) :].strip()}" for line in lines if line.startswith(label))
+        """Give what that group's own summary has under a label."""
+        said = said_in(self._result_of(self.example()).summary, label)
+        return f"in {self.example()}, {'; '.join(said)}" if said else ""
 
     def advice(self) -> str:
         return self.example_says("advice")

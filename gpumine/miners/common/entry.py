@@ -1,7 +1,7 @@
 """What makes a function a miner."""
 
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from typing import Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 import numpy as np
@@ -55,7 +55,8 @@ def miner(
                 groups = read(run, data)
                 apart, sizes = Apart(run, groups, mine), np.diff(groups.starts)
                 found = apart.gathered(apart.each(range(len(groups)), sizes, run.counting))
-                run.say("using", lambda: "" if run.counting else apart.example_says("using"))
+                for label in () if run.counting else ("note", "using"):
+                    run.say(label, partial(apart.example_says, label))
                 return apart.delivered(found)
 
         return cast(Miner[P, R], call)

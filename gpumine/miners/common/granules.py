@@ -29,7 +29,8 @@ class Granules(NamedTuple):
     sampling: str = ""  # how long a reading lasts
 
 
-def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
+def granules_of(data: Database | Intervals, size: Amount | None, filled: bool = False) -> Granules:
+    """With `filled`, each reading stands for the whole granule in which it lies."""
     if isinstance(data, Intervals) and data.granules is not None:
         return _numbered(data, data.granules)
     if size is None:
@@ -42,7 +43,7 @@ def granules_of(data: Database | Intervals, size: Amount | None) -> Granules:
         starts, ends = np.split(stamps.ticks, 2)
         intervals, names = instances.Stretches(starts, ends, data.events), data.names
     else:
-        intervals, names, sampling = _runs(data, stamps)
+        intervals, names, sampling = _runs(data, stamps, steps if filled else None)
         if len(intervals.starts) and (early := int(stamps.ticks[0] - intervals.starts.min())) > 0:  # months' ends
             steps = steps_of(size, Stamps(stamps.local[:1] - early, stamps.clock))
     # A granule that starts where the last interval ends holds nothing.
@@ -87,20 +88,18 @@ def _extremes(stamps: Stamps, granules: np.ndarray, count: int, extreme: np.ufun
     return stamps[rows]
 
 
-def _runs(database: Database, stamps: Stamps) -> tuple[instances.Stretches, pa.Array, str]:
+def _runs(database: Database, stamps: Stamps, filled: Steps | None) -> tuple[instances.Stretches, pa.Array, str]:
     """Join readings into runs, and number the events in column order. Also spells the sampling step."""
     if not database.span:
         raise InputError("every row has the same timestamp, so there is no sampling step; check --time")
     rows = replace(database, stamps=stamps)
     if not np.diff(stamps.ticks).all():
         rows = assemble(stamps, cells_in(database), stamps.ticks)
-    data, months = rows.transactions, natural_steps(rows.stamps)
-    if months.monthly:  # a reading stands for its months, however long they are
-        if rows.stamps.label(0)[8:10] >= "28":  # and one on a quarter's last day for the months before
-            months = replace(months, origin=months.origin - months.size + 1)
-        index = months.index(rows.stamps)
-        starts, until = (_elapsed(months.start(each).ticks, rows.stamps).ticks for each in (index, index + 1))
-        data, step = data._replace(times=starts), str(months)
+    data = rows.transactions
+    if steps := _months_read(rows.stamps) or filled:
+        index = steps.index(rows.stamps)
+        starts, until = (_elapsed(steps.start(each).ticks, rows.stamps).ticks for each in (index, index + 1))
+        data, step = data._replace(times=starts), str(steps)
     else:
         # A regular clock may lack rows. On an irregular one, a gap nearer one step than two lacks none.
         gaps = np.diff(data.times)
@@ -109,6 +108,14 @@ def _runs(database: Database, stamps: Stamps) -> tuple[instances.Stretches, pa.A
         until, step = data.times + np.append(np.where(gaps < 1.5 * ticks, gaps, ticks), ticks), stamps.clock.gap(ticks)
     order = np.arange(data.n_items) if database.places is None else np.argsort(database.places)
     return instances.runs(data, until, np.argsort(order).astype(np.int32)), database.names.take(order), step
+
+
+def _months_read(stamps: Stamps) -> Steps | None:
+    """On a monthly clock a reading stands for its months, and one on a quarter's last day for the months before."""
+    months = natural_steps(stamps)
+    if not months.monthly:
+        return None
+    return replace(months, origin=months.origin - months.size + 1) if stamps.label(0)[8:10] >= "28" else months
 
 
 def _elapsed(local: np.ndarray, stamps: Stamps) -> Stamps:

@@ -70,7 +70,10 @@ class Selection:
         kind = MAXIMAL if self.maximal else CLOSED if closed else ALL  # every maximal itemset is closed
         self.poolable = not (self.distinct or self.containing or local)
         self.query = Query(0, kind, shortest, longest)
-        self.settings = settings(closed=closed, maximal=self.maximal, distinct=self.distinct, top=self.top)
+        self.settings = settings(closed=closed, maximal=self.maximal)
+        self.settings += ["distinct (by strength times the items after the first)"] * self.distinct + settings(
+            top=self.top
+        )
         self.settings += settings(min_length=min_length, max_length=max_length, containing=" + ".join(self.containing))
         self.settings += settings(max_distance=max_distance, neighbours=neighbours is not None)
 

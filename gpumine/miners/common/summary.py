@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from gpumine.messages import elapsed, printable
 
+_LABEL_WIDTH = 7
+
 
 class Summary:
     """Labelled lines, and a stopwatch for the phases that they report."""
@@ -24,10 +26,14 @@ class Summary:
 
     def text(self, start: int = 0) -> str:
         lines = ((label, text if isinstance(text, str) else text()) for label, text in self._lines[start:])
-        return "\n".join(f"{label:<7}{printable(text)}" for label, text in lines if text)
+        return "\n".join(f"{label:<{_LABEL_WIDTH}}{printable(text)}" for label, text in lines if text)
 
     def flush(self) -> None:
         """Print the lines that haven't been yet."""
         if not self._quiet:
             print(self.text(self._printed), file=sys.stderr, flush=True)
             self._printed = len(self._lines)
+
+
+def said_in(text: str, label: str) -> list[str]:
+    return [line[_LABEL_WIDTH:] for line in text.splitlines() if line[:_LABEL_WIDTH].rstrip() == label]

@@ -11,7 +11,9 @@ from gpumine.readers.columns.table import Source, find_columns, match_column
 from gpumine.readers.options import ReadOptions
 
 PARTS = ("year", "month", "day", "hour", "minute", "second")
-CALENDAR_NAMES = "|".join([*PARTS, "week.*", "quarter"])
+CALENDAR_NAMES = "|".join(
+    [*PARTS, "week[ _]?(?:day|no|num|number)?", "(?:week|day)[ _]?of[ _]?(?:week|year)", "quarter"]
+)
 
 _WHOLE_NAMES = r"ts|time|timestamp|date|datetime|datum"  # of a column that is a clock even if it holds numbers
 _TIME_OF_DAY_NAMES = r"(time|hour|clock|(uhr)?zeit|heure|h?ora|tijd)\b"
@@ -155,7 +157,8 @@ def time_columns(source: Source, options: ReadOptions, notes: list[str]) -> list
     if options.names_a_layout and not (source.in_memory or options.wants_values):
         raise OptionError(
             f"{source.label} has no date-time column; give --time COLUMN (or several, as in --time year,month,day), "
-            f"or --time row to number the rows. Its columns are {listed(source.names)}"
+            f"or --time row to number the rows (with --start and --interval to date them). "
+            f"Its columns are {listed(source.names)}"
         )
     notes.append("no timestamps were found, so the rows are numbered from 1")
     return []

@@ -30,6 +30,8 @@ class Selection:
         if self.tested and "item" in self.role:
             self.role["value"] = self.tested
         self.excluded = find_columns(first, options.exclude, "exclude")
+        if both := [name for name in self.tested if name in self.excluded]:
+            raise OptionError(f"--when needs the column {both[0]!r}, which --exclude leaves out")
         self.series = find_columns(first, options.columns, "columns")
         roles = [name for names in self.role.values() for name in names]
         self._needed = list(dict.fromkeys([*self.clock, *self.by, *self.transaction, *roles, *self.tested]))

@@ -183,6 +183,9 @@ class Table:
             texts = words if texts is None else pc.binary_join_element_wise(texts.take(earlier), words, " ")
             codes = np.asarray(pairs.indices, np.int64)
         distinct = pc.dictionary_encode(texts)
+        if absent and len(distinct.dictionary) < len(distinct):
+            twice = distinct.dictionary[int(np.bincount(distinct.indices).argmax())]
+            raise InputError(f"different values of {','.join(names)} would give groups the same name, {twice}")
         return np.asarray(distinct.indices.fill_null(-1))[codes], distinct.dictionary
 
     def column(self, name: str) -> pa.ChunkedArray:

@@ -53,6 +53,8 @@ class Itemiser:
         self.tests = _conditions(options, series)
         others = [at for at, tests in enumerate(self.tests) if not tests]
         names = [series[at].name for at in others]
+        if options.cutoffs and options.conditions and not others and not options.records:
+            raise OptionError(f"{flag(min(options.cutoffs))} has nothing to apply to, since --when names every series")
         limits = {_SIGNS[option]: _limits(given, option, names) for option, given in options.cutoffs.items()}
         for place, at in enumerate(others if limits else []):
             self.tests[at].append(Test(names[place], tuple((sign, each[place]) for sign, each in limits.items())))
@@ -120,7 +122,7 @@ def _limits(given: Cutoffs, option: str, names: list[str]) -> list[Limit]:
 
 
 def _level_names(options: ReadOptions) -> list[str]:
-    if edges := [f"{edge:.15g}" for edge in options.edges]:
+    if edges := [repr(edge).removesuffix(".0") for edge in options.edges]:
         return [f"up to {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"over {edges[-1]}"]
     count = options.levels
     return _LEVELS.get(count) or [f"q{level:0{len(str(count))}}" for level in range(1, count + 1)]

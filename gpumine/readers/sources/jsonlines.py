@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from gpumine.errors import InputError, Line
@@ -22,9 +23,10 @@ def json_frames(block: Block) -> Iterator[Frame]:
     try:
         data = _read(block.data)
     except ARROW_FAULTS:
+        data = None
+    if data is None or any(map(_may_be_rounded, data.columns)):
         yield from _line_by_line(block)
-        return
-    if len(data) == block.line_ends:
+    elif len(data) == block.line_ends:
         yield Frame(block.label, data, where=partial(on_line, block.label, block.first_line))
     else:
         lines = [line for line, _ in _filled(block)]
@@ -44,7 +46,15 @@ def _read(text: bytes) -> pa.Table:
 def _times_as_text(field: pa.Field) -> pa.Field:
     if pa.types.is_struct(field.type):
         return field.with_type(pa.struct(map(_times_as_text, field.type)))
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_times_as_text(field.type.value_field)))
     return field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field
+
+
+def _may_be_rounded(column: pa.ChunkedArray) -> bool:
+    """Arrow reads whole numbers as floats where one is too large, or stands beside a fraction."""
+    values = pc.list_flatten(column) if pa.types.is_list(column.type) else column
+    return pa.types.is_floating(values.type) and (pc.max(pc.abs(values)).as_py() or 0) >= 2**53
 
 
 def _flat(data: pa.Table) -> pa.Table:
@@ -52,11 +62,11 @@ def _flat(data: pa.Table) -> pa.Table:
 
 
 def _line_by_line(block: Block) -> Iterator[Frame]:
-    """Find the line that Arrow refused. If none is faulty, some key changes type, and numbers are read as text."""
+    """Find the line that Arrow refused. If none is faulty, numbers are read as text, which loses nothing."""
     rows = []
     for line, text in _filled(block):
         try:
-            row = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+            row = json.loads(text, parse_int=str, parse_float=str, parse_constant=_constant)
         except (ValueError, RecursionError):
             row = None
         if not isinstance(row, dict):
@@ -70,6 +80,10 @@ def _line_by_line(block: Block) -> Iterator[Frame]:
         raise InputError(f"{block.label}: a key holds values of several kinds: {error}") from None
     lines = [line for line, _ in rows]
     yield Frame(block.label, data, where=lambda row: on_line(block.label, lines[row], 0))
+
+
+def _constant(text: str) -> str | None:
+    return None if text == "NaN" else text
 
 
 def _filled(block: Block) -> Iterator[tuple[int, bytes]]:

@@ -39,7 +39,7 @@ def _expanded(source: object) -> Iterable[object]:
         if tracks := sorted(Path(path).rglob("*.[pP][lL][tT]")):
             return tracks
         if not any(part.suffix in (".parquet", ".parq", ".pq") for part in Path(path).rglob("*.p*")):
-            example = Path(path, "*.csv")
+            example = Path(path, "*.csv*")
             raise InputError(f"{path} is a folder with no Parquet or .plt files; name those to read, as in {example}")
     if not isinstance(source, str):
         return [Path(path)]

@@ -18,6 +18,7 @@ from gpumine.readers.text.dialect import rows_of, settle, with_decimal
 from gpumine.readers.text.header import Row
 from gpumine.readers.text.lines import Block, from_line, occurrences
 
+_EMPTY_STEP = "this row is empty; write NA in it if it is a step of --interval with no readings, or else delete it"
 _PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
@@ -66,6 +67,8 @@ class DelimitedFile(Source):
         blank = _blank_rows(data)
         if blank is not None and (self._options.numbered or len(wanted) < len(self.names)):  # NA, or unread cells
             blank = ~np.fromiter((any(row.cells) for row in self._whole_rows(block)), bool, len(data))
+            if self._options.row_interval and (inner := np.flatnonzero(blank[:-1] & ~blank[1:])).size:
+                raise InputError.of(where(int(inner[0])), _EMPTY_STEP)
         return sheet if blank is None else sheet.taken(np.flatnonzero(~blank))
 
     def _whole_rows(self, block: Block) -> Iterator[Row]:

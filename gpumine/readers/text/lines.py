@@ -143,7 +143,7 @@ def from_line(block: Block, line: int) -> Block:
 
 def _start_of(block: Block, line: int) -> int:
     at = 0
-    for _ in range(line - block.first_line):
+    for _ in range(min(line - block.first_line, block.line_ends + 1)):
         at = block.data.find(b"\n", at) + 1 or len(block.data)
     return at
 

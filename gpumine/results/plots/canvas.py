@@ -85,8 +85,8 @@ def side_labels(axes: Axes, texts: list[str], heading: str) -> None:
     side.set_ylabel(heading, fontsize=9)
 
 
-def legend(figure: Figure, keys: Sequence[Artist], names: list[str]) -> None:
-    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+def legend(figure: Figure, keys: Sequence[Artist], names: list[str], columns: int = 3) -> None:
+    figure.legend(keys, names, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
 def spans(axes: Axes, starts: np.ndarray, ends: np.ndarray, bottom: float, height: float) -> None:

@@ -18,20 +18,17 @@ if TYPE_CHECKING:
     from gpumine.results.cycles import Cycles
 
 
-_ROWS, _ITEMS = 5000, 25
+_ITEMS = 25
 
 
 def draw(result: "Cycles", period: int | None = None) -> Figure:
     """Draw one period: by default, that of the strongest cycle."""
-    rows = result.leaders(_ROWS)
-    period = period or rows[0]["period"]
-    cells = (cell for row in rows if row["period"] == period for cell in zip(row["offsets"], row["items"], strict=True))
-    own = result.shares(period)
-    shares = dict(sorted(((cell, own[cell]) for cell in cells), key=lambda each: -each[1]))
+    period = period or result.leaders(1)[0]["period"]
+    shares = result.cells(period)
     if not shares:
         return canvas.blank(f"None of the strongest cycles has a period of {period}")
     items = list(dict.fromkeys(item for _, item in shares))
-    which = "strongest cycles" if len(result) > _ROWS else "cycles"
+    which = "strongest cycles" if len(result) > result.pooled_rows else "cycles"
     title = f"Cells of the {which} at a period of {result.steps.spell(period)}"
     if len(items) > _ITEMS:
         title += f": {_ITEMS} of {len(items):,} items"
@@ -43,9 +40,11 @@ def draw(result: "Cycles", period: int | None = None) -> Figure:
     else:
         axes = figure.subplots()
     drawn = {(offset, items.index(item)): share for (offset, item), share in shares.items() if item in items}
-    squares = _squares([(offset, at - 0.4, 1, 0.8) for offset, at in drawn], list(drawn.values()), shares.values())
+    squares = _squares(
+        [(offset - 0.5, at - 0.4, 1, 0.8) for offset, at in drawn], list(drawn.values()), shares.values()
+    )
     canvas.tidy(axes).add_collection(squares)
-    axes.set(xlim=(0, period), ylim=(len(items) - 0.5, -0.5))
+    axes.set(xlim=(-0.5, period - 0.5), ylim=(len(items) - 0.5, -0.5))
     axes.set_yticks(range(len(items)), [canvas.label(item, lines=1) for item in items])
     step = next((period // parts for parts in (7, 6, 8, 5, 4) if period % parts == 0), None)
     axes.xaxis.set_major_locator(ticker.MultipleLocator(step) if step else ticker.MaxNLocator(7, integer=True))

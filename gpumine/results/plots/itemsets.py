@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
 
 from gpumine.data.clock import Stamps
 from gpumine.data.neighbours import Places, key_for
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from gpumine.results.itemsets import ItemsetPatterns
 
 
-_COLOURS = colormaps["tab10"](range(10))
+_COLOURS = [*colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9]), "black"]  # grey is for the other items
+_NUDGE = 3.5  # points
 _RESOLUTION = 2500  # marks closer than this part of the axis are drawn as one
 
 
@@ -104,13 +106,22 @@ def _one_map(result: "ItemsetPatterns", rows: list[Row], places: Places) -> Figu
     axes.scatter(east, north, s=14, color=PALE, linewidth=0)
     for number, (row, colour) in enumerate(zip(rows, cycle(_COLOURS)), 1):
         own_north, own_east = _located(result, row, places)
-        size = 30 + 90 * (1 - number / len(rows))  # so that one at the same place as an earlier one doesn't hide it
-        keys.append(axes.scatter(own_east, own_north, s=size, color=colour, edgecolor="white", linewidth=0.5))
-        names.append(f"{number}: {len(row['items'])} items, {result.strength} {_score(result, row)}")
+        # Patterns are nudged to alternate sides, so that the two directions of a road don't hide each other.
+        aside = _NUDGE * (-1) ** number * _across(own_north, own_east)
+        keys.append(axes.scatter(own_east, own_north, s=40, color=colour, edgecolor="white", linewidth=0.5))
+        keys[-1].set_offset_transform(offset_copy(axes.transData, figure.figure, aside[0], aside[1], "points"))
+        items = f"{canvas.label(row['items'][0], 14, 1)} and {len(row['items']) - 1} more"
+        names.append(f"{number}: {items}, {result.habit(row['items']) or _score(result, row)}")
         if len(own_north):
-            beside = {"xytext": (7, 7 if number % 2 else -14), "textcoords": "offset points"}
-            axes.annotate(str(number), (own_east.mean(), own_north.mean()), color=colour, fontweight="bold", **beside)  # type: ignore[arg-type]
+            beside = {"xytext": 4.5 * aside, "textcoords": "offset points", "ha": "center", "va": "center"}
+            axes.annotate(str(number), (own_east.mean(), own_north.mean()), color=colour, weight="bold", **beside)  # type: ignore[arg-type]
     canvas.map_axes(axes, float(north.mean()))
     axes.set(xlabel="longitude", ylabel="latitude")
-    canvas.legend(figure, keys, names)
+    canvas.legend(figure, keys, names, columns=2)
     return figure
+
+
+def _across(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    """Give the upward direction at right angles to the line that some places follow."""
+    direction = np.linalg.eigh(np.cov(east, north))[1][:, 0] if len(north) > 1 else np.array([0.0, 1.0])
+    return np.asarray(direction * np.copysign(1, direction[1]))

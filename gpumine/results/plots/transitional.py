@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gpumine.results.transitional import Changes
 
 
-def draw(result: "Changes", top: int = 6) -> Figure:
+def draw(result: "Changes", top: int = 12) -> Figure:
     rows, database = result.leaders(top), result.database
     clock, local = database.clock, database.stamps.local
     figure = canvas.new_figure(0.9 + 1.9 * -(-len(rows) // 2), canvas.strongest(len(rows), result))

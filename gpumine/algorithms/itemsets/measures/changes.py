@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.measures.years import Years, like_for_like
 from gpumine.algorithms.rows.table import Rows
-from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail
+from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail, widened
 from gpumine.algorithms.transactions import Transactions
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import require
 from gpumine.native.simd import popcount, trailing_zeros
 
 _FIRST_LOOKS = 24
+_LASTING = 4  # a side is long if it has one in so many of the rows
 _STRETCH = 16  # words that are bounded together before each is
-_MOST_CORRELATION = 0.9
 
 # Of the `rows` before the cut, `observed_before` had readings, and `held_before` held the itemset.
 CHANGE = np.dtype(
@@ -37,6 +38,7 @@ class Evidence(NamedTuple):
     observed_of: np.ndarray  # for each item
     cuts: np.ndarray  # the rows after which a cut may lie
     entropy: np.ndarray  # n log n
+    years: Years
     rows: int
     words: int
 
@@ -58,6 +60,7 @@ class Scatter(NamedTuple):
     freedom: int
     lowest: float  # of the blocks' shares
     highest: float
+    empty: int  # blocks that lack the itemset
 
 
 def trials(items: int, length: int) -> float:
@@ -66,7 +69,7 @@ def trials(items: int, length: int) -> float:
 
 
 def evidence_of(
-    data: Transactions, wanted: np.ndarray, cuts: np.ndarray, absent: np.ndarray, observed_of: np.ndarray
+    data: Transactions, wanted: np.ndarray, cuts: np.ndarray, absent: np.ndarray, observed_of: np.ndarray, years: Years
 ) -> Evidence:
     """Lay out the `wanted` items. `absent` has (series, start, stop) for each gap, numbered as in `observed_of`."""
     rows = len(data.times)
@@ -76,9 +79,8 @@ def evidence_of(
     items, observed = np.zeros(count * words, np.int64), np.tile(_bitmap(np.ones(rows, bool), words), series)
     _fill(data, slots, absent, items, observed, words)
     counts = np.arange(rows + 1)
-    return Evidence(
-        items, slots, observed, observed_of, _bitmap(cuts, words), counts * np.log(np.maximum(counts, 1)), rows, words
-    )
+    entropy = counts * np.log(np.maximum(counts, 1))
+    return Evidence(items, slots, observed, observed_of, _bitmap(cuts, words), entropy, years, rows, words)
 
 
 def _bitmap(flags: np.ndarray, words: int) -> np.ndarray:
@@ -132,7 +134,7 @@ def _test_all(
                 change.held_before, change.observed_before = _counts(sides, change.rows)
                 change.held_after = sides.held_before[evidence.words] - change.held_before
                 change.observed_after = sides.counted_before[evidence.words] - change.observed_before
-            own = _p_value(evidence, sides, change.rows, lower_share) * factors[length]
+            own = _p_value(evidence, sides, change.rows, lower_share, factors[length])
             p_value = own if left_out < 0 or own > FALSE_ALARM else p_value
             if p_value > FALSE_ALARM:
                 break
@@ -220,8 +222,8 @@ def _likeliest_cut(evidence: Evidence, sides: Sides) -> int:
 
 
 @helper
-def _p_value(evidence: Evidence, sides: Sides, cut: int, lower_share: float) -> float:
-    """Test the change at one cut. It is 1 if a side is empty, or if the change is too small."""
+def _p_value(evidence: Evidence, sides: Sides, cut: int, lower_share: float, factor: float) -> float:
+    """Test the change at one cut, among `factor` trials. It is 1 if a side is empty, or if the change is too small."""
     held, counted = _counts(sides, cut)
     all_held, all_counted = sides.held_before[evidence.words], sides.counted_before[evidence.words]
     if counted in (0, all_counted):
@@ -230,21 +232,43 @@ def _p_value(evidence: Evidence, sides: Sides, cut: int, lower_share: float) -> 
     if min(before, after) > lower_share * max(before, after) * (1 + 1e-12):
         return 1.0
     statistic = 2 * (_likelihood(evidence, sides, held, counted) - _likelihood(evidence, sides, 0, 0))
+    dispersion, freedom = _dispersion(evidence, sides, cut, before, after)
+    p_value = compiled_f_tail(statistic / max(dispersion, 1.0), freedom) * factor
+    borders = evidence.years.borders
+    if p_value <= FALSE_ALARM or not len(borders):
+        return p_value
+    counts = np.empty((len(borders) - 1, 2), np.int64)
+    for block in range(len(counts)):
+        first, last = _counts(sides, borders[block]), _counts(sides, borders[block + 1])
+        counts[block, 0], counts[block, 1] = last[0] - first[0], last[1] - first[1]
+    return like_for_like(evidence.years, counts, cut, after > before, lower_share, statistic) * factor
+
+
+@helper
+def _dispersion(evidence: Evidence, sides: Sides, cut: int, before: float, after: float) -> tuple[float, int]:
+    """Give the overdispersion, which is usually the rougher side's, and its degrees of freedom."""
+    counted, all_counted = _counts(sides, cut)[1], sides.counted_before[evidence.words]
     early, late = _scatter(sides, 0, cut, before), _scatter(sides, cut, evidence.rows, after)
+    high_rows = counted if before > after else all_counted - counted
+    freedom = early.freedom + late.freedom
+    if not freedom:
+        return 1.0, min(all_counted, BLOCKS) - 2
+    # A long absence of what was otherwise seldom absent is as steady as can be, so the two sides are pooled.
+    absent = min(before, after) == 0 and _LASTING * (all_counted - high_rows) >= all_counted
+    if absent and 3 * (early.empty + late.empty) <= freedom + 1:
+        return (early.pearson + late.pearson) / 2, freedom
     # Where no block of a long side is like any of the other, a drift within it is part of the change.
-    apart = early.highest < late.lowest or late.highest < early.lowest
-    lasting = 4 * (counted if before > after else all_counted - counted) >= all_counted
-    dispersion = max(early.pearson, late.pearson) if apart and lasting else max(early.widened, late.widened)
-    freedom = early.freedom + late.freedom or min(all_counted, BLOCKS) - 2
-    return compiled_f_tail(statistic / max(dispersion, 1.0), freedom)
+    if (early.highest < late.lowest or late.highest < early.lowest) and _LASTING * high_rows >= all_counted:
+        return max(early.pearson, late.pearson), freedom
+    return max(early.widened, late.widened), freedom
 
 
 @helper
 def _scatter(sides: Sides, start: int, stop: int, share: float) -> Scatter:
     if share == 0 or share == 1:  # it has no ups and downs to measure
-        return Scatter(0.0, 0.0, 0, share, share)
+        return Scatter(0.0, 0.0, 0, share, share, 0)
     squares = products = previous = highest = 0.0
-    blocks, lowest = 0, 1.0
+    blocks, empty, lowest = 0, 0, 1.0
     last_held, last_counted = _counts(sides, start)
     for block in range(1, BLOCKS // 2 + 1):
         held, counted = _counts(sides, start + (stop - start) * block // (BLOCKS // 2))
@@ -253,10 +277,8 @@ def _scatter(sides: Sides, start: int, stop: int, share: float) -> Scatter:
             residual = (own - share * size) / math.sqrt(share * (1 - share) * size)
             squares += residual * residual
             products += residual * previous
-            previous, blocks = residual, blocks + 1
+            previous, blocks, empty = residual, blocks + 1, empty + (own == 0)
             lowest, highest = min(lowest, own / size), max(highest, own / size)
         last_held, last_counted = held, counted
-    correlation = products / max(squares, 1e-300) * (1 + 4 / blocks)  # less the bias of so short a series
-    correlation = min(max(correlation, 0.0), _MOST_CORRELATION)
     pearson = squares / max(blocks - 1, 1)
-    return Scatter(pearson, pearson * (1 + correlation) / (1 - correlation), blocks - 1, lowest, highest)
+    return Scatter(pearson, widened(pearson, squares, products, blocks), blocks - 1, lowest, highest, empty)
