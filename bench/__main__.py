@@ -1,5 +1,6 @@
 import argparse
 import contextlib
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from bench import (
     stress,
     transitional,
 )
+from bench.harness import ROOT
 from bench.page import recorded
 from gpumine.experiments.host import processor, versions
 
@@ -55,7 +57,8 @@ if __name__ == "__main__":
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}")
     vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "no AVX-512"
-    print(machine := f"{processor()}, {vectors}; {versions()}")
+    commit = subprocess.run(["git", "describe", "--always", "--dirty"], capture_output=True, text=True, cwd=ROOT).stdout
+    print(machine := f"{processor()}, {vectors}; {versions()}; commit {commit.strip() or 'unknown'}")
     for name in arguments.sections or SECTIONS:
         page = recorded(name, machine) if arguments.record else contextlib.nullcontext()
         with tempfile.TemporaryDirectory() as scratch, page:

@@ -117,7 +117,7 @@ def condensed(data, scratch):
 
 def engine(data, scratch):
     row = table("Threads, counting", "Data, period, min_ps", "Patterns", "One thread", "Two", "Faster")
-    for name, period, min_ps in (("chess", 2, 400), ("accidents", 20, 300)):
+    for name, period, min_ps in (("chess", 2, 100), ("accidents", 20, 80)):
         db = baskets(data, name)[0]
         (one, count), (two, again) = (
             timed(lambda: gpumine.periodic(db, period=period, min_ps=min_ps, count=True, threads=t, **CPU))
