@@ -17,13 +17,12 @@ stage_sanitizer() {
         "import sys, cupy, pytest; cupy.cuda.set_allocator(None); sys.exit(pytest.main())" \
         tests -p no:cacheprovider -k "hardware and (worked or tiles or distances or long)"
 }
-stage_short() { limited python3 -m bench.gpu "short rows"; }
-stage_city() { limited python3 -m bench.gpu "a city"; }
-stage_long() { limited python3 -m bench.gpu "a million rows"; }
+stage_city() { limited python3 -m bench.gpu city; }
+stage_others() { limited python3 -m bench.gpu jittered short long seasons; }
 
 python3 -c "from gpumine.runtime.probe import find_device; print(find_device().name)" || exit
 status=0
-for stage in ${@:-periodic tests sanitizer short long city}; do
+for stage in ${@:-periodic tests sanitizer city others}; do
     echo "== $stage"
     "stage_$stage" || { echo "== $stage failed"; status=1; }
 done

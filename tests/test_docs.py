@@ -82,6 +82,7 @@ def test_help_has_an_example_that_works(name, folder):
     assert shown.count("\n") > 1 or (folder / "baskets.tsv").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted((EXAMPLES / "papers").glob("*.sh")), ids=lambda script: script.name)
 def test_the_papers_scripts(script, folder):
     on_terminal(f"source {script}", folder, ROWS="6000")

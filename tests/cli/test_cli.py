@@ -130,6 +130,7 @@ def test_a_full_disk_leaves_whole_windows(tmp_path):
     assert (done.returncode, lines[-1], (len(lines) - 2) % 4095) == (1, "", 0) and len(lines) > 4095
 
 
+@pytest.mark.slow
 def test_the_first_run_says_that_it_is_compiling(tmp_path):
     """With nowhere to keep a cache, as in a read-only install, every run is a first run."""
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "/dev/null/cache"}
