@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import gpumine
-from bench.harness import agree, duration, independent, ratio, table, timed
+from bench.harness import agree, clocks, duration, independent, ratio, table, timed
+from gpumine.errors import NoDevice
+from gpumine.keywords import as_options
 from gpumine.runtime.machine import all_cores
 from gpumine.runtime.probe import find_device
 
@@ -35,11 +37,6 @@ def _congestion():
     return load > random.uniform(1.0, 1.8, CITY_SENSORS)
 
 
-def _jittered(present):
-    times = 10 * np.arange(len(present)) + np.random.default_rng(0).integers(-4, 5, len(present))
-    return gpumine.Database.from_matrix(present, times)
-
-
 def _seasons():
     with tempfile.TemporaryDirectory() as folder:
         gpumine.generate("seasonal", output=Path(folder, "seasons.parquet"), rows=4 * GRANULES, items=48)
@@ -48,7 +45,7 @@ def _seasons():
 
 DATA = {
     "city": lambda: gpumine.Database.from_matrix(_congestion()),
-    "jittered": lambda: _jittered(_congestion()),
+    "jittered": lambda: gpumine.Database.from_matrix(_congestion(), clocks(CITY_ROWS)["jittered"]),
     "short": lambda: independent(3200, 60, 0.8),
     "long": lambda: independent(1_000_000, 48, 0.6),
     "seasons": _seasons,
@@ -82,14 +79,13 @@ def mine(data, miner, options, device):
 
 
 def command(miner, options):
-    flags = (f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}") for name, value in options.items())
-    return f"`{' '.join([miner, *flags])}`"
+    return "`" + f"{miner} {as_options(options)}".strip() + "`"
 
 
 def gpu(data=None, scratch=None, names=tuple(DATA)):
     try:
         device = find_device()
-    except gpumine.DeviceError as error:
+    except NoDevice as error:
         print(f"\nThe GPU benchmark wasn't run: {error}.")
         return
     headings = ("Data", "Job", "Rows", "CPU", "GPU", "Faster", "Without tensor cores")
