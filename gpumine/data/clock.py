@@ -56,6 +56,10 @@ class Clock:
             ticks = [each * self.per_unit for each in (*ROUND_SECONDS[:-1], *(86400 * days for days in ticks))]
         return [self.gap(each) for each in ticks[: bisect_left(ticks, longest) + 1]]
 
+    def months(self, local: np.ndarray) -> np.ndarray:
+        """Count the months since January 1970, on the wall clock."""
+        return self.wall(local).astype("datetime64[M]").view(np.int64)
+
     def wall(self, ticks: np.ndarray) -> np.ndarray:
         """Give ticks as NumPy values, for labels and axes."""
         if self.dated:

@@ -9,6 +9,8 @@ import numpy as np
 from gpumine.data.clock import MOST_TICKS, Clock, Stamps, median_gap
 from gpumine.data.thresholds import Amount
 
+MOST_MONTHS = 120_000
+
 _DAY = 86400
 _MONDAY = 4 * _DAY  # the first one of 1970
 _MONTH_DAYS = 365.25 / 12
@@ -40,7 +42,7 @@ class Steps:
         """Give the step of each timestamp."""
         local = stamps.refined(self.clock.digits).local // 10 ** max(0, stamps.clock.digits - self.clock.digits)
         local = local + self.slack if self.slack else local
-        return ((_months(self.clock, local) if self.monthly else local) - self.origin) // self.size
+        return ((self.clock.months(local) if self.monthly else local) - self.origin) // self.size
 
     def start(self, index: np.ndarray) -> Stamps:
         """Give the wall-clock time at which each of some steps starts."""
@@ -78,9 +80,9 @@ def steps_of(size: Amount, stamps: Stamps) -> Steps:
         raise size.refuse("it must be above 0")
     clock = stamps.clock
     if size.unit == "mo" and clock.dated:
-        if size.value.denominator > 1 or size.value > 120_000:
+        if size.value.denominator > 1 or size.value > MOST_MONTHS:
             raise size.refuse("give a whole number of months, up to 10,000 years")
-        months, first = int(size.value), int(_months(clock, stamps.local.min(keepdims=True))[0])
+        months, first = int(size.value), int(clock.months(stamps.local.min(keepdims=True))[0])
         return Steps(clock, first - first % math.gcd(months, 12), months, monthly=True)
     while size.ticks(stamps.clock).denominator > 1:
         if stamps.clock.digits >= (9 if clock.dated else 18):
@@ -102,7 +104,7 @@ def natural_steps(stamps: Stamps) -> Steps:
     clock, local = stamps.clock, stamps.local
     size = int(np.gcd.reduce(np.diff(local))) or 1
     if clock.dated and size % (86400 * clock.per_unit) == 0:
-        months = _months(clock, local)
+        months = clock.months(local)
         gaps = np.diff(months)
         monthly = Steps(clock, int(months.min()), int(np.gcd.reduce(gaps)) or 1, monthly=True)
         into = local - monthly.start(monthly.index(stamps)).ticks
@@ -148,11 +150,7 @@ def _monthly_steps(stamps: Stamps, usual: int) -> Steps | None:
         return None
     times = np.unique(stamps.local)
     for slack in (0, 15 * day):  # the second suits rows that fall on either side of a month's end
-        index = _months(stamps.clock, times + slack)
+        index = stamps.clock.months(times + slack)
         if (np.diff(index) % months == 0).all() and np.diff(index).all():
             return Steps(stamps.clock, int(index[0]), months, monthly=True, slack=slack)
     return None
-
-
-def _months(clock: Clock, local: np.ndarray) -> np.ndarray:
-    return clock.wall(local).astype("datetime64[M]").view(np.int64)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Annotated, Unpack, cast
 
 from gpumine.algorithms.itemsets.items import supports
@@ -73,7 +72,8 @@ class _Frequency:
         self._period = None if period is None else thresholds.amount(period, "period")
         parse = thresholds.percentage if self._kind == "min_ratio" else thresholds.amount
         self._limit = parse(given.get(self._kind), self._kind) if self._kind else None
-        self._ratio = self._limit.exact() if self._limit and self._kind == "min_ratio" else Fraction(0)
+        if self._limit and self._kind == "min_ratio":
+            self._limit.exact()  # so that a fault is found before the data is read
         gaps = self._period, None if self._kind == "min_ratio" else self._limit
         self.poolable, self.has_shares = all(gap.unit != "%" for gap in gaps if gap), self._support.unit == "%"
 
@@ -91,7 +91,7 @@ class _Frequency:
         if self._kind == "max_lability":
             return timed_measure(LABILITY, database, period=self._period, tolerance=limit)
         measure, using = timed_measure(RATIO, database, period=self._period)
-        (over, under), least = self._ratio.as_integer_ratio(), math.ceil(self._ratio * (support + 1))
+        (over, under), least = limit.value.as_integer_ratio(), math.ceil(limit.value * (support + 1))
         return measure._replace(may_skip=1, least=least, ratio_over=over, ratio_under=under), [
             *using,
             f"min_ratio {limit}",

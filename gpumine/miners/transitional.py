@@ -160,7 +160,7 @@ def _years(database: Database) -> Years:
     if not database.clock.dated:
         return NO_YEARS
     local = np.maximum.accumulate(database.stamps.local)  # the clocks may go back
-    return years_of(database.clock.wall(local).astype("datetime64[M]").view(np.int64))
+    return years_of(database.clock.months(local))
 
 
 def _absences(database: Database) -> tuple[np.ndarray, np.ndarray]:

@@ -36,6 +36,10 @@ def words_for(columns: int) -> int:
 compiled_words_for = helper(words_for)
 
 
+def bitmap_of(flags: np.ndarray, words: int) -> np.ndarray:
+    return np.packbits(np.pad(flags, (0, 64 * words - len(flags))), bitorder="little").view(np.int64)
+
+
 def aligned(words: int) -> np.ndarray:
     """Allocate zeroed words that start on a cache line."""
     raw = np.zeros(words + LANES, np.int64)

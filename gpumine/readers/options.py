@@ -261,9 +261,9 @@ class ReadOptions:
         """The line that names the columns, and the last one above the data."""
         if self.header is None or self.headerless:
             return None
-        first, last = (thresholds.whole(end, "header") for end in thresholds.ends(self.header, "header", single=True))
-        if first > last:
-            raise OptionError(f"--header {self.header} is backwards; did you mean {last}:{first}?")
+        low, high = (thresholds.amount(end, "header") for end in thresholds.ends(self.header, "header", single=True))
+        first, last = thresholds.whole(low, "header"), thresholds.whole(high, "header")
+        thresholds.check_order(low, high, first > last)
         return first, last
 
     @property

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import MOST_TICKS, UNITS, Clock, Stamps
 from gpumine.data.database import Database, with_items
+from gpumine.data.steps import MOST_MONTHS
 from gpumine.data.thresholds import Amount
 from gpumine.data.timestamps.parser import PLAIN_NUMBERS, TimeParser
 from gpumine.errors import InputError, OptionError, flag
@@ -22,7 +23,6 @@ from gpumine.readers.options import ReadOptions
 _CALENDAR_NAMES = {"hour": [str(hour) for hour in range(24)], "weekday": DAYS, "month": MONTHS}
 _THURSDAY = 3  # of 1970-01-01
 _DAYS_IN_EVERY_MONTH = 28
-_MOST_MONTHS = 120_000
 
 
 def _moment(options: ReadOptions, option: str, dated: bool | None) -> Stamps:
@@ -72,7 +72,7 @@ def _months(start: Stamps, interval: Amount, rows: np.ndarray) -> np.ndarray:
     month = wall.astype("datetime64[M]")
     if interval.value.denominator > 1 or wall - month >= np.timedelta64(_DAYS_IN_EVERY_MONTH, "D"):
         raise interval.refuse("give whole months, from a day that every month has")
-    if interval.value * int(rows.max(initial=0)) > _MOST_MONTHS:
+    if interval.value * int(rows.max(initial=0)) > MOST_MONTHS:
         raise interval.refuse("the timestamps would span more than 10,000 years")
     return np.asarray(((month + rows * int(interval.value)).astype(wall.dtype) - month).view(np.int64))
 

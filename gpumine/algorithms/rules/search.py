@@ -57,6 +57,7 @@ def rules_in(data: Transactions, asked: Asked, then: int, machine: Machine, limi
         antecedents = _antecedents(found, then)
         counted = order.concatenate([found, antecedents._replace(support=supports_of(index(), antecedents))])
     lookup = lookup_of(counted, data.n_items, len(data.times))
+    # Where the threads will want the index, this builds it first.
     item_supports = index().support if asked.consequents or then != NOTHING else supports(data)
     items = int(np.count_nonzero(item_supports >= asked.min_support))
     lengths = range(longest if asked.consequents else 0)

@@ -71,9 +71,8 @@ class Selection:
         self.poolable = not (self.distinct or self.containing or local)
         self.query = Query(0, kind, shortest, longest)
         self.settings = settings(closed=closed, maximal=self.maximal)
-        self.settings += ["distinct (by strength times the items after the first)"] * self.distinct + settings(
-            top=self.top
-        )
+        self.settings += settings(distinct=self.distinct and "(by strength times the items after the first)")
+        self.settings += settings(top=self.top)
         self.settings += settings(min_length=min_length, max_length=max_length, containing=" + ".join(self.containing))
         self.settings += settings(max_distance=max_distance, neighbours=neighbours is not None)
 

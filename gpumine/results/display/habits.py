@@ -5,6 +5,7 @@ import numpy as np
 from gpumine.algorithms.seasons.phases import describe, phase_masks
 from gpumine.data.calendars import DAY, WEEK, YEAR
 from gpumine.data.database import Database
+from gpumine.native.simd import bitmap_of
 
 _FEWEST_TURNS = 2.9  # of a cycle, for its phases to mean anything
 
@@ -18,9 +19,9 @@ class Habits:
 
     def of(self, rows: np.ndarray) -> str:
         """Name the phases of the cycle to which some transactions keep best, if they keep to any."""
-        present = np.zeros(self._size + -self._size % 64, bool)
+        present = np.zeros(self._size, bool)
         present[rows] = True
-        bitmap = np.packbits(present, bitorder="little").view(np.int64)[None]
+        bitmap = bitmap_of(present, -(-self._size // 64))[None]
         described = {cycle: describe(bitmap, masks)[0].tolist() for cycle, masks in self._masks.items()}
         kept = [
             (confined, cycle.spell(bits)) for cycle, (bits, confined) in described.items() if not cycle.is_whole(bits)

@@ -16,7 +16,7 @@ from gpumine.algorithms.significance import BLOCKS, FALSE_ALARM, compiled_f_tail
 from gpumine.algorithms.transactions import Transactions
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import require
-from gpumine.native.simd import popcount, trailing_zeros
+from gpumine.native.simd import bitmap_of, popcount, trailing_zeros
 
 _FIRST_LOOKS = 24
 _LASTING = 4  # a side is long if it has one in so many of the rows
@@ -76,15 +76,11 @@ def evidence_of(
     words, series = rows // 64 + 1, int(observed_of.max(initial=0)) + 1
     slots, count = np.cumsum(wanted) * wanted, int(wanted.sum()) + 1  # the others share the first bitmap
     require(8 * words * (count + series), "testing the changes", "raise --min-support")
-    items, observed = np.zeros(count * words, np.int64), np.tile(_bitmap(np.ones(rows, bool), words), series)
+    items, observed = np.zeros(count * words, np.int64), np.tile(bitmap_of(np.ones(rows, bool), words), series)
     _fill(data, slots, absent, items, observed, words)
     counts = np.arange(rows + 1)
     entropy = counts * np.log(np.maximum(counts, 1))
-    return Evidence(items, slots, observed, observed_of, _bitmap(cuts, words), entropy, years, rows, words)
-
-
-def _bitmap(flags: np.ndarray, words: int) -> np.ndarray:
-    return np.packbits(np.pad(flags, (0, 64 * words - len(flags))), bitorder="little").view(np.int64)
+    return Evidence(items, slots, observed, observed_of, bitmap_of(cuts, words), entropy, years, rows, words)
 
 
 @kernel
@@ -238,8 +234,9 @@ def _p_value(evidence: Evidence, sides: Sides, cut: int, lower_share: float, fac
     if p_value <= FALSE_ALARM or not len(borders):
         return p_value
     counts = np.empty((len(borders) - 1, 2), np.int64)
+    last = _counts(sides, borders[0])
     for block in range(len(counts)):
-        first, last = _counts(sides, borders[block]), _counts(sides, borders[block + 1])
+        first, last = last, _counts(sides, borders[block + 1])
         counts[block, 0], counts[block, 1] = last[0] - first[0], last[1] - first[1]
     return like_for_like(evidence.years, counts, cut, after > before, lower_share, statistic) * factor
 
