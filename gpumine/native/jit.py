@@ -1,4 +1,4 @@
-"""How gpumine's Python becomes machine code: three decorators, and a light view of arrays."""
+"""How gpumine's Python becomes machine code: two decorators, and a light view of arrays."""
 
 import contextlib
 import functools
@@ -11,6 +11,8 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 from numba import njit, types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_getattr_generic
 from numba.core.rewrites import Rewrite, register_rewrite
@@ -82,18 +84,29 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+class _Unassembled(JITCodeLibrary):
+    """A helper's code, which is optimised and assembled only within kernels. Doing so twice would take seconds."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()  # which is what Numba links into callers
+        for shared, own in zip(self._shared_module.functions, self._final_module.functions, strict=True):
+            if not own.is_declaration:
+                shared.linkage = "linkonce_odr" if own.linkage.name == "external" else own.linkage
+                own.linkage = "available_externally"  # LLVM makes no machine code of these
+
+
+class _HelperCompiler(Compiler):
+    def __init__(self, typing: Context, target: Context, _: None, *rest: object) -> None:
+        super().__init__(typing, target, _Unassembled(target.codegen(), "helper"), *rest)
+
+
 def helper(function: F) -> F:
     """Compile a function that only kernels call, and inline it into them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    compiled = njit(error_model="numpy", **options)(function)
+    compiled = njit(error_model="numpy", pipeline_class=_HelperCompiler, **options)(function)
     template = compiled.get_call_template  # which would compile it again for each constant argument
     compiled.get_call_template = lambda args, keywords: template(tuple(map(types.unliteral, args)), keywords)
     return cast(F, compiled)
-
-
-def spliced(function: F) -> F:
-    """Like `helper`, for a large function with one caller. It isn't compiled by itself first, which saves seconds."""
-    return cast(F, njit(inline="always")(function))
 
 
 class Span(types.Type):

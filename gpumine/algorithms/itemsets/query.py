@@ -9,6 +9,7 @@ from gpumine.algorithms.itemsets.measure import UNMEASURED, Ends, Measure
 from gpumine.algorithms.transactions import UNLIMITED, Transactions
 
 ALL, CLOSED, MAXIMAL = range(3)
+_LONG = 6  # items
 
 
 class Query(NamedTuple):
@@ -30,6 +31,11 @@ class Query(NamedTuple):
     listing: int = 1  # 0 to count only
     worth: int = 0  # report no group whose longest itemset has a lower (length - 1) * (ps + `bias`)
     bias: int = 0
+
+    @property
+    def needs_bounds(self) -> bool:
+        """Whether most of the itemsets whose ps passes are likely to be unwanted."""
+        return bool(self.full) or self.min_length >= _LONG
 
 
 class ChangeQuery(NamedTuple):

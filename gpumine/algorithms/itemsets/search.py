@@ -38,6 +38,8 @@ class Search:
         self._eager = eager
         self._query, self._root = query, Root(singles or ItemSupports(problem), query)
         self.unsuited_to_gpu = "" if self._root.dense else "sparse data suits the CPU"
+        if query.needs_bounds and (query.floor or query.full):
+            self.unsuited_to_gpu = "the CPU has better bounds for this search"
         self._on_device: CudaSearch | None = None
 
     def __reduce__(self) -> Any:

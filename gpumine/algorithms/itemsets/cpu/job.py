@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.cpu.bounds import bounds_for
 from gpumine.algorithms.itemsets.cpu.criteria import criteria_of
 from gpumine.algorithms.itemsets.cpu.search import search
 from gpumine.algorithms.itemsets.cpu.workspace import OK, OUTPUT, PAUSED, KernelTask, Workspace, enlarged, new_workspace
@@ -62,8 +63,11 @@ class CpuJob:
             return new_workspace(self._root)
 
     def _search(self, work: Workspace, task: Task, query: Query, budget: int) -> int:
-        bounds = KernelTask(np.array(task.cursor, np.int64), task.base, task.stop)
-        return search(work, self._lists, query, self._root.problem.change, self._criteria, bounds, budget)
+        stretch, bounds = (
+            KernelTask(np.array(task.cursor, np.int64), task.base, task.stop),
+            bounds_for(self._root, query),
+        )
+        return search(work, self._lists, query, self._root.problem.change, self._criteria, bounds, stretch, budget)
 
     def run(self, task: Task, query: Query, seconds: float, split: bool) -> Outcome:
         work = self._workspace()

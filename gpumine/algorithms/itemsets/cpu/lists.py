@@ -104,15 +104,22 @@ def _keep_frequent(work: Workspace, delivered: int, base: int, enough: int) -> t
     counts, ranks, columns = work.counts, work.delivered_ranks, work.delivered_columns
     frequent = kept = 0
     for at in range(delivered):
-        work.frequent[frequent] = rank = ranks[at]
+        rank = ranks[at]
         counts[rank] = count = max(counts[rank], base) + 1
-        frequent += count == enough
+        if count == enough:
+            work.frequent[frequent] = rank
+            frequent += 1
     if not frequent:
         return 0, 0
-    for at in range(delivered):
-        ranks[kept] = rank = ranks[at]
-        columns[kept] = columns[at]
-        kept += counts[rank] >= enough
+    for start in range(0, delivered, 64):  # a word of flags at a time, so that no lookup waits for a move
+        passing = 0
+        for at in range(start, min(start + 64, delivered)):
+            passing |= (counts[ranks[at]] >= enough) << (at - start)
+        while passing:
+            at = start + trailing_zeros(passing)
+            passing &= passing - 1
+            ranks[kept], columns[kept] = ranks[at], columns[at]
+            kept += 1
     return frequent, kept
 
 

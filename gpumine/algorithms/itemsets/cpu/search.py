@@ -26,6 +26,7 @@ from gpumine.algorithms.itemsets.cpu.bitmaps import (
     join_tail,
     measures_of,
 )
+from gpumine.algorithms.itemsets.cpu.bounds import Bounds, is_hopeless
 from gpumine.algorithms.itemsets.cpu.criteria import (
     Criteria,
     borders_all,
@@ -40,18 +41,15 @@ from gpumine.algorithms.itemsets.cpu.output import add_code, insert_code, report
 from gpumine.algorithms.itemsets.cpu.repacking import matrix_of, repack
 from gpumine.algorithms.itemsets.cpu.workspace import LISTED, OK, OUTPUT, PAUSED, Frame, KernelTask, Workspace, shortage
 from gpumine.algorithms.itemsets.groups import count_rows
-from gpumine.algorithms.itemsets.measures.gaps import has_run
 from gpumine.algorithms.itemsets.measures.milestones import find_milestones
 from gpumine.algorithms.itemsets.measures.screen import screen
 from gpumine.algorithms.itemsets.query import ALL, CLOSED, MAXIMAL, TALLIED, ChangeQuery, Occurrences, Query
 from gpumine.algorithms.itemsets.root import Lists, Matrix, compiled_only_counts, compiled_wanted, worth_of
-from gpumine.native.jit import by_reference, helper, kernel, spans, spliced
+from gpumine.native.jit import by_reference, helper, kernel, spans
 
 _VISIT_EFFORT = 30  # clock cycles, roughly, as all effort is
 _SCAN_EFFORT = 4  # for each word or occurrence
 _GRACE = 5  # times what a node cost to build: how far a search may overrun rather than build it again
-_WALK_COST = 4  # words that could be ANDed in the time that walking one bit takes
-_MOST_DOUBLINGS = 16  # of a subtree's size, one for each later sibling
 
 
 @kernel
@@ -61,6 +59,7 @@ def search(
     asked: Query,
     change: ChangeQuery | None,
     further: Criteria | None,
+    bounds: Bounds | None,
     task: KernelTask,
     budget: int,
 ) -> int:
@@ -104,7 +103,7 @@ def search(
             break
         support = work.entries[parent.at].support
         parent.at += 1
-        if node.first < node.end:
+        if node.first < node.end and (replaying or not is_hopeless(spans(bounds), work, query, node)):
             if parent.bitmap != LISTED:
                 levels_left = query.max_length - node.required
                 with_rows = change is not None or is_measured(criteria)
@@ -148,7 +147,7 @@ def _later_siblings(parent: Frame) -> int:
     return parent.end - parent.at - 1
 
 
-@spliced
+@helper
 def _visit(
     work: Workspace,
     data: Lists,
@@ -177,8 +176,6 @@ def _visit(
             deliveries = deliver(work, data, query, criteria, parent, node, own.rows)
     elif extending or judged:  # otherwise nothing reads the bitmap, and it isn't made
         conjoin(own.bitmap, work.stack[parent.bitmap :], matrix.bits[entry.slot * own.words :], own.words)
-        if query.full and not replaying and _is_known_to_lack_run(work, query, parent, own, ps):
-            return OK
         if extending:
             intersect_siblings(work, matrix, query, parent, node, own.bitmap, has_neighbours(criteria))
 
@@ -272,18 +269,6 @@ def _may_grow(query: Query, parent: Frame, ps: int, replaying: bool) -> bool:
 
 
 @helper
-def _is_known_to_lack_run(work: Workspace, query: Query, parent: Frame, occurrences: Occurrences, ps: int) -> bool:
-    """With `full`, a superset needs one run of periodic gaps. Looking for it pays only above a large subtree."""
-    subtree = 1 << min(_later_siblings(parent), _MOST_DOUBLINGS)
-    if _WALK_COST * occurrences.support > occurrences.words * subtree:
-        return False
-    work.progress[0].effort += occurrences.support
-    return not has_run(
-        matrix_of(work, parent).plan, occurrences.bitmap, occurrences.support, ps, max(query.min_ps, query.floor)
-    )
-
-
-@helper
 def _keep_passing(
     work: Workspace,
     matrix: Matrix,
@@ -338,7 +323,7 @@ def _absorb(work: Workspace, query: Query, node: Frame, item: int, optional: boo
     node.required += not optional
 
 
-@spliced
+@helper
 def _prepare_children(
     work: Workspace, data: Lists, query: Query, depth: int, occurrences: Occurrences, deliveries: int
 ) -> int:

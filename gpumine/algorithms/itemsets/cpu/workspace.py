@@ -93,7 +93,7 @@ def new_workspace(root: Root) -> Workspace:
         frames=np.zeros(16, FRAME),
         entries=np.empty(2 * children + _START, ENTRY),
         paths=np.empty(len(root.codes) + _START, np.int32),
-        stack=empty((8 * root.words if root.dense else columns // 64) + _START, np.int64),
+        stack=empty((8 * root.words if root.dense else 2 * words_for(columns)) + _START, np.int64),
         lists=np.empty(_START, np.int32),
         counts=np.zeros(ranks, np.int64),
         counters=np.empty(ranks, COUNTER),

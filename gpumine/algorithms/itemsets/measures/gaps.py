@@ -173,21 +173,3 @@ def period_support(plan: Plan, left: np.ndarray, right: np.ndarray) -> int:
                     crossings += plan.reach[start] <= end
             last = at + 63 - leading_zeros(used) if used else last
     return total(hits) + crossings
-
-
-@helper
-def has_run(plan: Plan, bitmap: np.ndarray, support: int, ps: int, gaps: int) -> bool:
-    """Whether a bitmap has that many periodic gaps in a row, as it must for a superset to have no others."""
-    if ps >= gaps * (support - ps):  # the average run will do
-        return True
-    run, last, left = 0, -1, support
-    for at in range(plan.shape[0].words):
-        word = bitmap[at]
-        while word:
-            column = 64 * at + trailing_zeros(word)
-            word &= word - 1
-            run = (run + 1) * (plan.reach[column] <= last)
-            last, left = column, left - 1
-            if run >= gaps or run + left < gaps:
-                return run >= gaps
-    return False
