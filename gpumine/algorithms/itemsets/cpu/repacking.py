@@ -22,8 +22,8 @@ from gpumine.native.simd import (
     trailing_zeros,
 )
 
-_FEWEST_CHILDREN = 10
-_FEWEST_WITH_COLUMNS = 16  # where something has to be worked out for each column too
+_FEWEST_CHILDREN = 6
+_FEWEST_WITH_COLUMNS = 11  # where something has to be worked out for each column too
 _MOST_KEPT = 2 / 3  # of the words
 _WORD_EFFORT, _COLUMN_EFFORT = 3, 12
 
