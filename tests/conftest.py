@@ -2,8 +2,10 @@ import pytest
 from emulator import Emulator
 
 from gpumine.algorithms.cycles import cells
+from gpumine.algorithms.itemsets import bands
 from gpumine.algorithms.itemsets.cpu import job, workspace
 from gpumine.algorithms.itemsets.cuda import levels
+from gpumine.algorithms.rows import answers
 from gpumine.algorithms.seasons import search
 from gpumine.errors import NoDevice
 from gpumine.runtime import probe, scheduler
@@ -27,6 +29,8 @@ def backend(request, monkeypatch):
         monkeypatch.setattr(scheduler, "LONE_SLICE", 0.0005)
         monkeypatch.setattr(workspace, "_START", 8)
         monkeypatch.setattr(workspace, "_OUTPUT_CODES", 16)
+        monkeypatch.setattr(answers, "_BAND_ROWS", 12)
+        monkeypatch.setattr(bands, "_BINS", 16)
         monkeypatch.setattr(cells, "_ROOM", 2)
         monkeypatch.setattr(search, "CPU_BATCH", 16)
         return {"device": "cpu", "threads": 3}

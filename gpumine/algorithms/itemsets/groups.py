@@ -88,8 +88,9 @@ class Piece(NamedTuple):
         return rows._replace(items=rows.items[: rows.offsets[-1]])
 
 
-def pieces(groups: Groups, query: Query, most: np.ndarray | None = None) -> Iterator[Piece]:
-    """Cut the listing of some groups into pieces, with at most `most` rows from each group."""
+def pieces(groups: Groups, query: Query, most: np.ndarray | None = None, room: int = 0) -> Iterator[Piece]:
+    """Cut the listing of some groups into pieces of `room` items, with at most `most` rows from each group."""
+    room = room or PIECE_ITEMS
     heads, codes, _ = groups
     counts, wide = _counts(heads, query)
     for index, rows in wide.items():
@@ -97,11 +98,11 @@ def pieces(groups: Groups, query: Query, most: np.ndarray | None = None) -> Iter
     if most is not None:
         np.minimum(counts, most, out=counts)
     while len(heads):
-        taken, used, rows, items, widest = _next_piece(heads, counts, query.max_length, PIECE_ITEMS)
+        taken, used, rows, items, widest = _next_piece(heads, counts, query.max_length, room)
         part = Groups(heads[:taken], codes)
-        if items > PIECE_ITEMS:  # one group that needs several pieces
+        if items > room:  # one group that needs several pieces
             longest = min(widest, query.max_length)
-            step = max(1, PIECE_ITEMS // longest)
+            step = max(1, room // longest)
             for skip in range(0, rows, step):
                 some = min(step, rows - skip)
                 yield Piece(part, query, np.array([some]), skip, some, some * longest, widest)
@@ -177,15 +178,17 @@ def _expand(
 @helper
 def _list_all(codes: np.ndarray, width: int, count: int, rows: Rows, first: int) -> None:
     """List a whole group, with no branch on its items. Rows of one length come in order, which helps the sort."""
-    used, optional, left_out = rows.offsets[first], 0, 0
-    for index in range(width):
+    copy_short(codes, rows.items[rows.offsets[first] :], width)  # the first row has them all, and is often the only one
+    rows.offsets[first + 1] = used = rows.offsets[first] + width
+    optional = left_out = 0
+    for index in range(width if count > 1 else 0):
         optional = optional << 1 | codes[index] & 1
-    for row in range(first, first + count):
+    for row in range(first + 1, first + count):
+        left_out = (left_out - optional) & optional  # the next subset
         for index in range(width):
             rows.items[used] = codes[index]
             used += ~left_out >> width - 1 - index & 1
         rows.offsets[row + 1] = used
-        left_out = (left_out - optional) & optional  # the next subset
 
 
 @helper

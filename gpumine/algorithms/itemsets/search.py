@@ -1,12 +1,14 @@
 """The itemset search as miners use it."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 
+from gpumine.algorithms.itemsets.bands import bands
 from gpumine.algorithms.itemsets.cpu.job import CpuJob, Task, commonest_last, whole_tree
 from gpumine.algorithms.itemsets.cuda.levels import launch_shape
 from gpumine.algorithms.itemsets.cuda.search import CudaSearch
@@ -23,6 +25,7 @@ from gpumine.runtime.machine import Machine
 from gpumine.runtime.scheduler import Outcome
 from gpumine.runtime.work import Specimen, size_of
 
+_BAND_ITEMS = 1 << 22  # at most, which bounds a batch
 _CHANGING_ITEM = 0  # of a specimen
 _SHORT_LENGTHS = 6  # tried one by one for the strongest rare itemsets
 _SPECIMEN_NEIGHBOURS = np.packbits(abs(np.arange(6) - np.arange(6)[:, None]) != 3, axis=1, bitorder="little")
@@ -165,6 +168,15 @@ class Found:
             tied = (heads["measure"] == best.floor) & (heads["required"] <= best.tie_length)
             most = np.where((heads["measure"] > best.floor) | tied, best.how_many, 0)
         return (piece.expand for piece in pieces(self._groups, self._query, most))
+
+    def banded(self, chunks: Sequence[Self], rows_each: int) -> list[Part] | None:
+        found = []
+        for band in bands([chunk._groups for chunk in chunks], self._query, rows_each):
+            whole = list(islice(pieces(band, self._query, room=_BAND_ITEMS), 2))
+            if len(whole) > 1:
+                return None
+            found += [piece.expand for piece in whole]
+        return found
 
 
 def finder(

@@ -1,10 +1,10 @@
 """Consumers of a search's chunks: a count, a whole listing, or the strongest rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from operator import call
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,7 @@ MOST_ROWS = 2**48  # stands for no limit, and keeps sums of rows within 64 bits
 SORTED_ROWS = 1_000_000  # longer listings come as they are found
 HELD_BYTES = 1 << 28  # an answer that is larger, even compressed, is searched again when it is read
 _PART_ROWS = 1 << 16
+_BAND_ROWS = 1 << 16
 _THREADED_PART = 1 << 12  # rows; making a smaller part is mostly Python, which threads can't share
 _ROW_BYTES = 28  # at the least
 _FINISHED_GROWTH = 6
@@ -41,6 +42,14 @@ class Chunk(Protocol):
 
     def parts(self, best: "Best | None" = None) -> Iterable[Part]:
         """Give the rows in bounded parts. Those that couldn't join `best` may be left out."""
+
+
+@runtime_checkable
+class Bandable(Protocol):
+    """A chunk that knows its rows' measures before it makes them."""
+
+    def banded(self, chunks: Sequence[Self], rows_each: int) -> list[Part] | None:
+        """Give the rows of such chunks in parts of falling measure, or None if too many share a measure."""
 
 
 class Ready(NamedTuple):
@@ -114,6 +123,11 @@ class Sorted:
         return order.take(self._rows, self._ranks[:how_many])
 
 
+def _in_order(part: Part) -> Rows:
+    rows = Sorted(part())
+    return rows.strongest(rows.count)
+
+
 class Finished:
     """An answer whose rows are in order, and few enough for one part."""
 
@@ -158,7 +172,17 @@ class Listing:
         return order.concatenate(side_by_side(call, self.unordered(), self._threads), self._threads)
 
     def parts(self) -> Iterable[Part]:
-        return self.unordered() if self.count > SORTED_ROWS else self._sorted().parts()
+        if self.count > SORTED_ROWS:
+            return self.unordered()
+        return self._sorted_in_bands() or self._sorted().parts()
+
+    def _sorted_in_bands(self) -> list[Part]:
+        """Give parts that sort themselves, so that threads share the work and the rows are never all joined."""
+        if self._strength or self.count < 2 * _BAND_ROWS or not self._held_bytes:
+            return []
+        chunks = [chunk for chunk in self._chunks() if isinstance(chunk, Bandable)]
+        bands = chunks[0].banded(chunks, _BAND_ROWS) if chunks else None
+        return [partial(_in_order, band) for band in bands or []]
 
     def _sorted(self) -> Sorted:
         parts = list(self.unordered())

@@ -10,7 +10,7 @@ from gpumine.algorithms.rows.table import Rows, empty_rows
 from gpumine.errors import LimitError
 from gpumine.native.jit import helper, kernel, spans
 from gpumine.native.memory import empty
-from gpumine.native.simd import copy_short, prefetch
+from gpumine.native.simd import copy_short, prefetch, shift_right
 from gpumine.runtime.scheduler import side_by_side
 
 _THREADED_ROWS = 1 << 16
@@ -48,7 +48,7 @@ class _Key(NamedTuple):
     index_bits: int
     item_bits: int
     as_set: bool  # the code has a bit for each item in use, rather than a few items in full
-    places: np.ndarray  # each item's number among those in use
+    marks: np.ndarray  # each item's bit, or else its number among those in use
 
 
 def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> np.ndarray:
@@ -68,7 +68,8 @@ def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> n
     index_bits, length_bits = rows.count.bit_length(), longest.bit_length()
     code_bits = 63 - index_bits - length_bits - (strongest + minus_weakest).bit_length()
     as_set = bool(sets and places[-1] < 64 and code_bits > 0)
-    key = _Key(strongest, length_bits, code_bits, index_bits, max(1, int(places[-1]).bit_length()), as_set, places)
+    marks = 1 << (63 - places) if as_set else places
+    key = _Key(strongest, length_bits, code_bits, index_bits, max(1, int(places[-1]).bit_length()), as_set, marks)
 
     keys = empty(rows.count, np.int64)
     side_by_side(lambda cut: _make_keys(rows, strength, key, *cut, keys), pairwise(cuts), threads)
@@ -116,11 +117,17 @@ def _survey(arrays: Rows, strength: np.ndarray, first: int, last: int, in_use: n
 
 @helper
 def _code(rows: Rows, key: _Key, row: int, skip: int, bits: int) -> int:
-    """Pack as many of a row's items after the first `skip` as fit in some bits."""
-    start, code = rows.offsets[row] + skip, 0
-    for at in range(start, min(rows.offsets[row + 1], start + bits // key.item_bits)):
+    """Spell as much of a row as fits in some bits, after what `skip` earlier bits had room for."""
+    start, stop = rows.offsets[row], rows.offsets[row + 1]
+    if key.as_set:
+        present = 0
+        for at in range(start, stop):
+            present |= key.marks[rows.items[at]]
+        return shift_right(~present << skip, 64 - bits)  # a set with an earlier item comes first
+    start, code = start + skip // key.item_bits, 0
+    for at in range(start, min(stop, start + bits // key.item_bits)):
         bits -= key.item_bits
-        code |= key.places[rows.items[at]] << bits
+        code |= key.marks[rows.items[at]] << bits
     return code
 
 
@@ -128,15 +135,11 @@ def _code(rows: Rows, key: _Key, row: int, skip: int, bits: int) -> int:
 def _make_keys(arrays: Rows, strength: np.ndarray, packing: _Key, first: int, last: int, keys: np.ndarray) -> None:
     rows, key = spans(arrays), spans(packing)
     for row in range(first, last):
-        start, stop, bits = rows.offsets[row], rows.offsets[row + 1], key.code_bits
-        if key.as_set:
-            code = (1 << bits) - 1
-            for at in range(start, stop):
-                code -= (1 << bits - 1) >> key.places[rows.items[at]]
-        else:
-            code = _code(rows, key, row, 0, bits)
-        lead = (key.strongest - strength[row]) << key.length_bits | (stop - start)
-        keys[row] = (lead << bits | code if bits > 0 else lead >> -bits) << key.index_bits | row
+        lead = (key.strongest - strength[row]) << key.length_bits | (rows.offsets[row + 1] - rows.offsets[row])
+        bits = key.code_bits
+        keys[row] = (
+            lead << bits | _code(rows, key, row, 0, bits) if bits > 0 else lead >> -bits
+        ) << key.index_bits | row
 
 
 @helper
@@ -159,15 +162,14 @@ def _break_ties(arrays: Rows, strength: np.ndarray, packing: _Key, all_keys: np.
     """Turn sorted keys into row numbers. Each run of equal keys gets keys of its next items, and a merge sort."""
     rows, key, keys, spare = spans(arrays), spans(packing), spans(all_keys), spans(scratch)
     index_bits, row_mask = key.index_bits, (1 << key.index_bits) - 1
-    known = 0 if key.as_set else key.code_bits // key.item_bits
     start = 0
     while start < len(keys):
         stop = start + 1
         while stop < len(keys) and keys[stop] >> index_bits == keys[start] >> index_bits:
             stop += 1
-        for at in range(start, stop if stop - start > 2 and known >= 0 else start):
+        for at in range(start, stop if stop - start > 2 and key.code_bits >= 0 else start):
             row = keys[at] & row_mask
-            keys[at] = _code(rows, key, row, known, 63 - index_bits) << index_bits | row
+            keys[at] = _code(rows, key, row, key.code_bits, 63 - index_bits) << index_bits | row
         width = 1
         while width < stop - start:
             for low in range(start, stop - width, 2 * width):
