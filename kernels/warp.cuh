@@ -10,11 +10,18 @@ __device__ inline i64 thread_index() { return (i64)blockIdx.x * blockDim.x + thr
 
 __device__ inline int lane_index() { return threadIdx.x & 31; }
 
-// The sum over this thread's group of `lanes` neighbours, a power of two. All of them must call.
+// This thread's group of `lanes` neighbours, a power of two.
+__device__ inline unsigned group_of(int lanes) { return lanes == 32 ? WHOLE_WARP : ((1u << lanes) - 1) << (lane_index() & -lanes); }
+
+// The sum over a group. All of it must call.
 __device__ inline int group_sum(int value, int lanes) {
-    unsigned group = lanes == 32 ? WHOLE_WARP : ((1u << lanes) - 1) << (lane_index() & -lanes);
-    for (int step = lanes >> 1; step; step >>= 1) value += __shfl_xor_sync(group, value, step);
+    for (int step = lanes >> 1; step; step >>= 1) value += __shfl_xor_sync(group_of(lanes), value, step);
     return value;
+}
+
+// Gives each lane of a group the value of the one below, and the first that of the last. All of it must call.
+__device__ inline u64 rotate_group(u64 value, int lanes) {
+    return __shfl_sync(group_of(lanes), value, (lane_index() & -lanes) | ((lane_index() - 1) & (lanes - 1)));
 }
 
 // The sum over this lane and those below it. The whole warp must call, as for all that follow.

@@ -55,23 +55,32 @@ extern "C" __global__ void count_gaps(const Arguments a) {
     if (node.from >= node.to) return;
     Held held(node, share);
     Plan plan = plan_of(a, node.family);
-    u64 preceding[PAIRS];  // the node's word before each pair
+    i64 edge = share.first - 2 * share.lane - 1;  // the word before the tile
+    u64 held_edge = edge < 0 ? 0 : held.left[edge] & held.right[edge];
     int methods[PAIRS];
 #pragma unroll
-    for (int k = 0; k < PAIRS; k++) {
-        preceding[k] = held.at[k] ? held.left[held.at[k] - 1] & held.right[held.at[k] - 1] : 0;
-        methods[k] = plan.methods[held.at[k] >> 3];
-    }
+    for (int k = 0; k < PAIRS; k++) methods[k] = plan.methods[held.at[k] >> 3];
     for (int j = node.from; j < (a.joined ? node.own + 1 : node.to); j++) {
         if (!node.needs_measuring(j)) continue;
         Conjunction bitmap{held.left, held.right, node.row(j)};
-        int found = 0;
+        ulonglong2 both[PAIRS];
+#pragma unroll
+        for (int k = 0; k < PAIRS; k++) both[k] = held.pairs[k] & load_pair(bitmap.c, held.at[k]);
+        u64 earlier = held_edge & bitmap.c[max(edge, 0ll)];
+        int found = 0, resumed = 0;  // a bit for each word that follows an empty one
 #pragma unroll
         for (int k = 0; k < PAIRS; k++) {
-            ulonglong2 both = held.pairs[k] & load_pair(bitmap.c, held.at[k]);
-            u64 before = preceding[k] & bitmap.c[max(held.at[k] - 1, 0)];
-            found += periodic_gaps(plan, methods[k], bitmap, held.at[k], before, both.x);
-            found += periodic_gaps(plan, methods[k], bitmap, held.at[k] + 1, both.x, both.y);
+            u64 first = both[k].x, second = both[k].y;
+            u64 before = rotate_group(share.lane == share.lanes - 1 ? earlier : second, share.lanes);
+            earlier = second;
+            if (!(first | second)) continue;
+            found += __popcll(first & periodic_bits(plan, methods[k], held.at[k], before, first));
+            found += __popcll(second & periodic_bits(plan, methods[k], held.at[k] + 1, first, second));
+            resumed |= (first && !before) << 2 * k | (second && !first) << (2 * k + 1);
+        }
+        for (; plan.far && resumed; resumed &= resumed - 1) {
+            int word = __ffsll(resumed) - 1;
+            found += bridges(plan, bitmap, share.word(word / 2) + word % 2);
         }
         found = group_sum(found, share.lanes);
         if (share.lane == 0) put_count(a, (a.joined ? a.joint_period_supports : a.period_supports) + node.cell(j), found);

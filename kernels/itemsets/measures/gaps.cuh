@@ -57,14 +57,17 @@ __device__ inline int choose_method(const int* reach, int start, int columns, u6
 __device__ inline u64 majority(u64 a, u64 b, u64 c) { return (a & b) | (c & (a | b)); }
 
 // Marks those bits of word `at`, which is `now`, that end a periodic gap within it or the word `before`.
+// Unrolling the loops would swell the code and registers of `count_gaps`, which has eight copies of this.
 __device__ inline u64 periodic_bits(const Plan& plan, int method, i64 at, u64 before, u64 now) {
     u64 periodic = 0;
     const u64* planes = plan.planes + (at >> 3) * PLANES * 8 + (at & 7);
     if (method <= PLANES) {
+#pragma unroll 1
         for (int k = 0; k < method; k++) periodic |= (now << (k + 1) | before >> (63 - k)) & planes[8 * k];
     } else if (method < OPEN) {
         int back = method - EVEN;
         periodic = now << 1;
+#pragma unroll 1
         for (int covered = 1; covered < back; covered *= 2) periodic |= periodic << min(covered, back - covered);
         u64 carried = before >> (64 - back);
         if (carried) periodic |= ~0ull >> __clzll(carried);
@@ -85,18 +88,19 @@ __device__ inline u64 periodic_bits(const Plan& plan, int method, i64 at, u64 be
     return periodic;
 }
 
+// Whether the first bit of word `at`, which follows an empty one, ends a periodic gap.
+__device__ inline bool bridges(const Plan& plan, const Conjunction& bitmap, i64 at) {
+    int reach = plan.reach[64 * at + __ffsll(bitmap[at]) - 1];
+#pragma unroll 1
+    for (i64 source = at - 2; source >= reach >> 6; source--)
+        if (u64 word = bitmap[source]) return 64 * source + 63 - __clzll(word) >= reach;
+    return false;
+}
+
 // Counts the periodic gaps that end in word `at` of `bitmap`.
 __device__ inline int periodic_gaps(const Plan& plan, int method, const Conjunction& bitmap, i64 at, u64 before, u64 now) {
     if (!now) return 0;
-    int hits = __popcll(now & periodic_bits(plan, method, at, before, now));
-    if (plan.far && !before) {
-        i64 reach = plan.reach[64 * at + __ffsll(now) - 1];
-        for (i64 source = at - 2; source >= reach >> 6; source--) {
-            u64 word = bitmap[source];
-            if (word) return hits + (64 * source + 63 - __clzll(word) >= reach);
-        }
-    }
-    return hits;
+    return __popcll(now & periodic_bits(plan, method, at, before, now)) + (plan.far && !before && bridges(plan, bitmap, at));
 }
 
 // Whether a bitmap has that many periodic gaps in a row. One thread walks it.
