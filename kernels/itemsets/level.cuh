@@ -36,11 +36,12 @@ struct Arguments {
     const int* reach;
     const int* methods;
     const u64* planes;
+    const int* origins;  // of each re-packed column, the root's column that it was; null at the root
     i64 words, breaks, far, lanes, tiles;
 
     i64 min_ps, kind, min_length, max_length, below, full, floor, tie_length, listing, worth, bias;
 
-    const i64* times;  // of the matrix's columns
+    const i64* times;  // of the root's columns
     const i64* sinces;  // for each column, where there are several databases end to end
     const i64* untils;
     i64 measure, period, scale, most_gaps, since, until, may_skip, tolerance, least, ratio_over, ratio_under;
@@ -97,6 +98,10 @@ struct Arguments {
 __device__ inline Plan plan_of(const Arguments& a, const Family& family) {
     i64 first = family.plan * a.words;
     return Plan{a.reach + 64 * first, a.methods + first / 8, a.planes + PLANES * first, a.far != 0};
+}
+
+__device__ inline i64 origin_of(const Arguments& a, const Family& family, i64 column) {
+    return a.origins ? a.origins[64 * family.plan * a.words + column] : column;
 }
 
 // Whether it matters only that an itemset passes, and not what it measures.

@@ -55,6 +55,13 @@ extern "C" __global__ void carry_reach(const Arguments a) {
     a.packed_reach[thread_index()] = low;
 }
 
+// A thread to a kept column: turns `columns`, which the kernels above have finished with, into the new origins.
+extern "C" __global__ void carry_origins(const Arguments a) {
+    i64 index = thread_index() / (64 * a.packed_words), place = thread_index() % (64 * a.packed_words);
+    if (index >= a.nodes || place >= a.families[index].support) return;
+    a.columns[thread_index()] = (int)origin_of(a, a.families[index], a.columns[thread_index()]);
+}
+
 // A thread to a block of a family's kept columns.
 extern "C" __global__ void plan_blocks(const Arguments a) {
     i64 block = thread_index(), blocks = a.packed_words / 8, index = block / blocks;

@@ -100,7 +100,7 @@ def test_occurrence_lists(monkeypatch, backend, name):
     assert total > 100
 
 
-@pytest.mark.parametrize("backend", ["cpu"], indirect=True)
+@pytest.mark.parametrize("backend", ["cpu", "emulator", "hardware"], indirect=True)
 @pytest.mark.parametrize("name", MEASURES)
 def test_repacked_bitmaps(backend, name):
     random = np.random.default_rng(0)

@@ -71,12 +71,14 @@ struct Spells {
 
 // A piece starts at each bit that isn't periodic.
 template <class Measure>
-__device__ Judged fold(const Arguments& a, const Plan& plan, const Conjunction& bitmap) {
+__device__ Judged fold(const Arguments& a, const Family& family, const Conjunction& bitmap) {
+    Plan plan = plan_of(a, family);
     Measure state;
     i64 time = a.since, first = 0, last = 0, count = 0;
     auto feed = [&](i64 occurrences) {
-        state.add(a, Piece{(a.times[first] - time) * a.scale, (a.times[last] - a.times[first]) * a.scale, occurrences});
-        time = a.times[last];
+        i64 start = a.times[origin_of(a, family, first)], end = a.times[origin_of(a, family, last)];
+        state.add(a, Piece{(start - time) * a.scale, (end - start) * a.scale, occurrences});
+        time = end;
     };
     u64 before = 0;
     for (i64 at = 0; at < a.words && !state.failed; at++) {
@@ -86,7 +88,7 @@ __device__ Judged fold(const Arguments& a, const Plan& plan, const Conjunction& 
         if (!word) continue;
         if (!count) {
             first = 64 * at + __ffsll(word) - 1, starts &= word - 1;
-            if (a.sinces) time = a.sinces[first];
+            if (a.sinces) time = a.sinces[origin_of(a, family, first)];
         }
         for (; starts; starts &= starts - 1) {
             int start = __ffsll(starts) - 1;
@@ -98,14 +100,13 @@ __device__ Judged fold(const Arguments& a, const Plan& plan, const Conjunction& 
         last = 64 * at + 63 - __clzll(word), count += __popcll(word);
     }
     if (count) feed(count);
-    int verdict = state.finish(a, ((a.untils ? a.untils[last] : a.until) - time) * a.scale);
+    int verdict = state.finish(a, ((a.untils ? a.untils[origin_of(a, family, last)] : a.until) - time) * a.scale);
     return Judged{verdict, verdict == PRUNE ? -1 : (int)state.strength - 1};
 }
 
 __device__ inline Judged measured(const Arguments& a, const Family& family, const Conjunction& bitmap) {
-    Plan plan = plan_of(a, family);
-    if (a.measure == LABILITY) return fold<Lability>(a, plan, bitmap);
-    return a.measure == RATIO ? fold<Ratio>(a, plan, bitmap) : fold<Spells>(a, plan, bitmap);
+    if (a.measure == LABILITY) return fold<Lability>(a, family, bitmap);
+    return a.measure == RATIO ? fold<Ratio>(a, family, bitmap) : fold<Spells>(a, family, bitmap);
 }
 
 // In place of `count_gaps`. A thread to a candidate.

@@ -59,7 +59,8 @@ def _shape(words: int) -> Batch:
     return dict(zip(("words", "lanes", "tiles"), (words, *launch_shape(words)), strict=True))
 
 
-MATRIX = ("bits", "items", "reach", "methods", "planes", "far", "words", "lanes", "tiles")  # which levels inherit
+# What levels inherit.
+MATRIX = ("bits", "items", "reach", "methods", "planes", "origins", "far", "words", "lanes", "tiles")
 
 
 def root_matrix(root: Root, device: Device) -> Batch:
@@ -78,7 +79,7 @@ def root_matrix(root: Root, device: Device) -> Batch:
         device.launch(MODULE, "pack_rows", WARP * len(rows), given)
     arrays = {"items": root.items, "reach": plan.reach, "methods": plan.methods, "planes": plan.planes}
     matrix = {name: xp.asarray(array) for name, array in arrays.items()}
-    return matrix | _shape(root.words) | {"bits": bits, "far": int(plan.shape[0]["far"])}
+    return matrix | _shape(root.words) | {"bits": bits, "origins": None, "far": int(plan.shape[0]["far"])}
 
 
 def first_level(root: Root, device: Device, matrix: Batch, start: int, stop: int) -> Level:
@@ -96,8 +97,13 @@ def first_level(root: Root, device: Device, matrix: Batch, start: int, stop: int
     return Level(matrix | arrays, xp.zeros(TOTALS, np.int64), start, stop, width, (stop - start) / width, True)
 
 
-def repack(level: Level, device: Device, tactics: Tactics, support: int, breaks: int, room: int) -> None:
-    """Re-pack every family of a new level, if that is likely to pay. None has more than `support` transactions."""
+def repack(
+    level: Level, device: Device, tactics: Tactics, support: int, breaks: int, with_rows: bool, room: int
+) -> None:
+    """Re-pack every family of a new level, if that is likely to pay.
+
+    None has more than `support` transactions. `with_rows` keeps each column's origin.
+    """
     xp, old, words = device.xp, level.arrays, words_for(support)
     entries, families = len(old["entries"]), len(old["families"])
     worthwhile = level.mean_width >= tactics.packing_width and words <= tactics.packing_share * old["words"]
@@ -117,6 +123,8 @@ def repack(level: Level, device: Device, tactics: Tactics, support: int, breaks:
     device.launch(MODULE, "list_columns", WARP * families, given)
     device.launch(MODULE, "gather_bits", WARP * families * words, given)
     device.launch(MODULE, "carry_reach", 64 * planned, given)
+    device.launch(MODULE, "carry_origins", 64 * families * words * with_rows, given)
     device.launch(MODULE, "plan_blocks", planned // LANES, given)
     device.launch(MODULE, "renumber", families, given)
     level.arrays = old | new | _shape(words) | {"bitmaps": bitmaps, "far": 1}
+    level.arrays["origins"] = given["columns"] if with_rows else None

@@ -44,7 +44,7 @@ class CudaSearch:
             }
         fixed |= {"times": root.singles.times if problem.measured else None}
         fixed |= {"neighbours": neighbours, "stride": 0 if neighbours is None else neighbours.shape[1]}
-        self._reads_rows = problem.measured or problem.change is not None  # which re-packing would lose
+        self._has_tails = not (problem.measured or problem.change or neighbours is not None)
         if root.problem.change:
             fixed |= root.problem.change._asdict() | {"lengths": len(root.problem.change.statistics)}
         self._fixed = {k: device.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in fixed.items()}
@@ -83,7 +83,8 @@ class CudaSearch:
         yield ready
 
     def _may_repack(self, query: Query) -> bool:
-        return not self._reads_rows and query.max_length > self._root.required + 2
+        """Not for a change, whose scans skip words by bounds that are weaker where a word spans more rows."""
+        return not self._root.problem.change and query.max_length > self._root.required + 2
 
     def _batch_size(self, level: Level, room: int, query: Query) -> int:
         """Take as many nodes as would fit even if every candidate passed.
@@ -161,9 +162,10 @@ class CudaSearch:
         self._launch("store_bitmaps", batch["lanes"] * batch["tiles"], batch)
         children = Level({name: batch[name] for name in MATRIX} | arrays, xp.zeros(TOTALS, np.int64), 0, entries, width)
         if self._may_repack(query):
-            levels.repack(children, self._device, self._tactics, support, batch["breaks"], room)
-        has_tails = query.kind == MAXIMAL or (query.kind == ALL and only_counts(query))
-        if has_tails and not self._reads_rows and not batch["stride"]:
+            levels.repack(
+                children, self._device, self._tactics, support, batch["breaks"], self._root.problem.measured, room
+            )
+        if self._has_tails and (query.kind == MAXIMAL or (query.kind == ALL and only_counts(query))):
             joints = xp.empty(families * children.arrays["words"], np.int64)
             given = batch | children.arrays | {"nodes": families, "joints": joints, "totals": children.totals}
             self._launch("join_tails", WARP, given)
