@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 from gpumine.native.jit import Builder, Context, Intrinsic, Ir, Signature, Type, address, helper, operation
@@ -24,6 +25,9 @@ INT32_LANES = 2 * LANES  # int32s in a vector
 Words: TypeAlias = Any  # a vector, which exists only in compiled code
 
 _MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FAST_PEXT = "+bmi2" in _FEATURES and (config.CPU_NAME or binding.get_host_cpu_name()) not in _MICROCODED_PEXT
+
 _WORD, _INDEX, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _VECTOR = ir.VectorType(_WORD, LANES)
 
@@ -242,22 +246,7 @@ def item_size(_: object, span: Type) -> Intrinsic:
     return types.int64(span), lambda *_: _WORD(span.dtype.bitwidth // 8)
 
 
-def _has_fast_pext(context: Context) -> bool:
-    _, processor, features = context.codegen().magic_tuple()
-    return "+bmi2" in features and processor not in _MICROCODED_PEXT
-
-
-@intrinsic
-def has_fast_extract(_: object) -> Intrinsic:
-    """Whether `extract_bits` may be used."""
-    return types.boolean(), lambda context, *_: _BIT(_has_fast_pext(context))
-
-
 @intrinsic
 def extract_bits(_: object, word: Type, mask: Type) -> Intrinsic:
-    """Gather the bits of `word` that `mask` marks into its low end."""
-
-    def generate(context: Context, builder: Builder, signature: Signature, args: Sequence[Ir]) -> Ir:
-        return _llvm(builder, "llvm.x86.bmi.pext.64", _WORD, *args) if _has_fast_pext(context) else _WORD(ir.Undefined)
-
-    return types.int64(types.int64, types.int64), generate
+    """Gather the bits of `word` that `mask` marks into its low end. This needs FAST_PEXT."""
+    return types.int64(types.int64, types.int64), lambda c, b, s, args: _llvm(b, "llvm.x86.bmi.pext.64", _WORD, *args)
