@@ -95,7 +95,7 @@ def _suggest(database: Database, common: np.ndarray) -> tuple[dict[str, Any], st
     period = _rounded_up(median_gap(gaps[gaps > 0]), database) if gaps.any() else 0
     problem, machine = Problem(data, min(period, database.span)), Machine("cpu", all_cores())
     scores = itemsets.top(problem, Query(1), READABLE + 1, machine, READABLE + 1).measure
-    suggested = {"period": database.clock.gap(period), "min_ps": int(scores[-1]) + (len(scores) > READABLE)}
+    suggested = {"period": database.clock.gap(period), "min_ps": int(scores.min()) + (len(scores) > READABLE)}
     rows = int((scores >= suggested["min_ps"]).sum())
     if rows < READABLE // 10 and len(scores) > READABLE:  # a crowd of patterns is tied at the cut
         closed = {"period": suggested["period"], "closed": True, "top": READABLE}

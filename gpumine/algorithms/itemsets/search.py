@@ -28,6 +28,7 @@ from gpumine.runtime.work import Specimen, size_of
 _BAND_ITEMS = 1 << 22  # at most, which bounds a batch
 _CHANGING_ITEM = 0  # of a specimen
 _SHORT_LENGTHS = 6  # tried one by one for the strongest rare itemsets
+_SPARE_ROWS = 3  # times the rows wanted that a search aims for, since falling short costs another
 _SPECIMEN_NEIGHBOURS = np.packbits(abs(np.arange(6) - np.arange(6)[:, None]) != 3, axis=1, bitorder="little")
 _SPECIMEN_ROWS = 200, 17_000  # the most is enough for a GPU to cut a bitmap into tiles
 
@@ -196,7 +197,7 @@ def finder(
 
 
 def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: int) -> Rows:
-    """Find the rows of highest ps without listing the rest.
+    """Find the rows of highest ps, in no order, without listing the rest.
 
     The search meets weak itemsets first, so it starts from a high threshold and lowers it until
     enough rows pass. Within a search, the weakest row kept so far prunes the rest.
@@ -222,7 +223,10 @@ def top(problem: Problem, query: Query, how_many: int, machine: Machine, limit: 
 
 
 def _next_drop(floor: int, drop: int, before: int, count: int, wanted: int) -> int:
-    """Double the last drop, unless rows that go on multiplying as they just did would be enough sooner."""
-    doubling = min(2 * drop, floor // 2 + 1)
-    enough = drop * math.log(wanted / count) / math.log(count / before) if 0 < before < count else doubling
-    return max(floor // 64 + 1, min(doubling, math.ceil(enough)))
+    """Double the last drop, unless rows that go on growing as a power of the floor would be enough sooner."""
+    most = min(2 * drop, floor // 2 + 1)
+    if 0 < before < count:
+        power = math.log(count / before) / math.log1p(drop / floor)
+        enough = floor * (count / (_SPARE_ROWS * wanted)) ** (1 / power)
+        most = min(most, math.ceil(floor - enough))
+    return max(floor // 64 + 1, most)

@@ -104,7 +104,11 @@ def answer_of(
         return count(find, top)
     if top is None:
         return Listing(find, threads, limit, strength)
-    return Sorted(Best(top, strength).of(find(lambda: True), limit), strength)
+    return Sorted(Best(top, strength).of(find(lambda: True), limit), strength, threads)
+
+
+def _strengths(rows: Rows, strength: Strength | None) -> np.ndarray:
+    return strength(rows) if strength and rows.count else rows.measure
 
 
 class Sorted:
@@ -112,8 +116,7 @@ class Sorted:
 
     def __init__(self, found: Rows, strength: Strength | None = None, threads: int = 1) -> None:
         self._rows, self.count = found, found.count
-        strengths = strength(found) if strength and found.count else found.measure
-        self._ranks = order.ranking(found, strengths, strength is None, threads)
+        self._ranks = order.ranking(found, _strengths(found, strength), strength is None, threads)
 
     def parts(self) -> list[Part]:
         stretches = (self._ranks[at : at + _PART_ROWS] for at in range(0, self.count, _PART_ROWS))
@@ -210,7 +213,7 @@ class Listing:
         return copy, (self._sorted(),)
 
     def strongest(self, how_many: int) -> Rows:
-        return Best(how_many, self._strength).of(self._chunks())
+        return Sorted(Best(how_many, self._strength).of(self._chunks()), self._strength).strongest(how_many)
 
 
 class Best:
@@ -226,6 +229,7 @@ class Best:
         self._kept: list[Rows] = []
 
     def of(self, chunks: Iterable[Chunk], limit: int = MOST_ROWS) -> Rows:
+        """Give the strongest rows of some chunks, in no order."""
         seen = waiting = 0
         for chunk in chunks:
             seen += chunk.rows
@@ -237,11 +241,14 @@ class Best:
                 if waiting >= self.how_many:
                     self._cut()
                     waiting = 0
-        return self._cut()
+        if waiting:
+            self._cut()
+        return order.concatenate(self._kept)
 
-    def _cut(self) -> Rows:
-        best = Sorted(order.concatenate(self._kept), self._strength).strongest(self.how_many)
+    def _cut(self) -> None:
+        best = order.concatenate(self._kept)
+        if best.count >= self.how_many:
+            best = order.select(best, _strengths(best, self._strength), self._strength is None, self.how_many)
         self._kept = [best]
         if best.count == self.how_many > 0 and not self._strength:
             self.floor, self.tie_length = int(best.measure[-1]), int(best.offsets[-1] - best.offsets[-2])
-        return best

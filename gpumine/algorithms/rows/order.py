@@ -80,6 +80,14 @@ def ranking(rows: Rows, strength: np.ndarray, sets: bool, threads: int = 1) -> n
     return keys
 
 
+def select(rows: Rows, strength: np.ndarray, sets: bool, how_many: int) -> Rows:
+    """Give the first rows of the ranking, the weakest last. Only those that tie with it are sorted."""
+    weakest = np.partition(strength, -how_many)[-how_many] if how_many else np.inf
+    stronger, tied = np.flatnonzero(strength > weakest), np.flatnonzero(strength == weakest)
+    tied = tied[ranking(take(rows, tied), strength[tied], sets)]
+    return take(rows, np.concatenate([stronger, tied])[:how_many])
+
+
 def ranks(*keys: np.ndarray) -> np.ndarray:
     """Make one strength of several keys, the first of which counts most."""
     rank = np.zeros(len(keys[0]), np.int64)
