@@ -21,16 +21,17 @@ from bench import (
     stream,
     stress,
     transitional,
+    versions,
 )
 from bench.harness import ROOT
 from bench.page import recorded
-from gpumine.experiments.host import processor, versions
+from gpumine.experiments import host
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(periodic.pami, periodic.pyfim, periodic.heavy, periodic.condensed, periodic.engine, ceiling.ceiling),
-        *(measures.measures, rules.rules, rules.groups),
+        *(versions.versions, measures.measures, rules.rules, rules.groups),
         *(
             files.reading,
             files.city_memory,
@@ -58,7 +59,7 @@ if __name__ == "__main__":
         parser.error(f"there is no section {min(unknown)}")
     vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "no AVX-512"
     commit = subprocess.run(["git", "describe", "--always", "--dirty"], capture_output=True, text=True, cwd=ROOT).stdout
-    print(machine := f"{processor()}, {vectors}; {versions()}; commit {commit.strip() or 'unknown'}")
+    print(machine := f"{host.processor()}, {vectors}; {host.versions()}; commit {commit.strip() or 'unknown'}")
     for name in arguments.sections or SECTIONS:
         page = recorded(name, machine) if arguments.record else contextlib.nullcontext()
         with tempfile.TemporaryDirectory() as scratch, page:

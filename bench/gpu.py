@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import gpumine
-from bench.harness import agree, clocks, duration, independent, ratio, table, timed
+from bench.harness import agree, clocks, duration, independent, mine, ratio, table, timed
 from gpumine.errors import NoDevice
 from gpumine.keywords import as_options
 from gpumine.runtime.machine import all_cores
@@ -70,12 +70,6 @@ JOBS = [
     ("long", "periodic", {"period": 5, "min_ps": "1.2%", "count": True}),
     ("seasons", "seasonal", SEASONS | {"max_length": 3}),
 ]
-
-
-def mine(data, miner, options, device):
-    """Give the number of rows. A listing ends in an Arrow table."""
-    found = getattr(gpumine, miner)(data, device=device, **options)
-    return found if isinstance(found, int) else found.to_arrow().num_rows
 
 
 def command(miner, options):

@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import gpumine
 
@@ -35,6 +36,12 @@ def once(function):
     started = time.perf_counter()
     value = function()
     return time.perf_counter() - started, value
+
+
+def mine(data, miner, options, device):
+    """Give the number of rows. A listing ends in an Arrow table."""
+    found = getattr(gpumine, miner)(data, device=device, **options)
+    return found if isinstance(found, int) else found.to_arrow().num_rows
 
 
 def agree(ours, theirs, what):
@@ -123,6 +130,15 @@ def digest_of(patterns):
     """Give the same for a peer's (items, measure) pairs."""
     weight = functools.cache(_weight)
     return np.sort([sum(map(weight, items)) + (measure << 44) for items, measure in patterns]).tobytes()
+
+
+def city(data):
+    """Say where traffic is slow in half a year, made of Los Angeles's seven days with noise."""
+    random = np.random.default_rng(0)
+    week = pd.read_csv(data / "sensors" / "los_speed.csv.gz").to_numpy()
+    speeds = np.tile(week, (26, 2))
+    offsets = np.repeat(random.normal(0, 4, (26 * 7, speeds.shape[1])), len(week) // 7, axis=0)
+    return speeds + offsets + random.normal(0, 2, speeds.shape) < 35
 
 
 def independent(rows, items, density):

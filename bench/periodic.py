@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
 import gpumine
 from bench import peers
-from bench.harness import agree, baskets, clocks, digest, digest_of, duration, fimi, ratio, table, timed, versus
+from bench.harness import agree, baskets, city, clocks, digest, digest_of, duration, fimi, ratio, table, timed, versus
 from gpumine.data.clock import Stamps
 
 CITY_PS = 3800
@@ -64,9 +63,9 @@ def pyfim(data, scratch):
 def heavy(data, scratch):
     headings = ("Patterns", "gpumine", "pyfim", "Faster", "Two threads")
     row = table("Long jobs, counted on one thread", "Data, period, min_ps", *headings)
-    city = _city(data)
+    slow = city(data)
     sets = {name: baskets(data, name) for name in ("chess", "accidents")}
-    sets["city"] = gpumine.Database.from_matrix(city), [np.flatnonzero(slow).tolist() for slow in city]
+    sets["city"] = gpumine.Database.from_matrix(slow), [np.flatnonzero(each).tolist() for each in slow]
     jobs = ("chess", "100%", 299), ("accidents", "100%", 199), ("city", "100%", CITY_PS), ("city", 2, CITY_PS)
     for name, period, min_ps in jobs:
         db, lists = sets[name]
@@ -78,15 +77,6 @@ def heavy(data, scratch):
         agree(count, sum(spectrum.values()) if spectrum else again, name)
         times = versus(one, theirs) if period == "100%" else (duration(one), "", "")
         row(f"{name}, {period}, {min_ps}", count, *times, ratio(one, two))
-
-
-def _city(data):
-    """Say where traffic is slow in half a year, made of Los Angeles's seven days with noise."""
-    random = np.random.default_rng(0)
-    week = pd.read_csv(data / "sensors" / "los_speed.csv.gz").to_numpy()
-    speeds = np.tile(week, (26, 2))
-    offsets = np.repeat(random.normal(0, 4, (26 * 7, speeds.shape[1])), len(week) // 7, axis=0)
-    return speeds + offsets + random.normal(0, 2, speeds.shape) < 35
 
 
 def condensed(data, scratch):
