@@ -11,7 +11,7 @@ class Line(NamedTuple):
         return f"{self.label}, line {self.number}"
 
 
-Place = Line | str  # of a row, for messages
+type Place = Line | str  # of a row, for messages
 
 
 class GpumineError(ValueError):

@@ -16,7 +16,7 @@ from gpumine.keywords import Option, lacking_from, options_of
 from gpumine.miners import MINERS
 from gpumine.results.writers.files import closed_pipes
 
-Keywords = dict[str, Any]
+type Keywords = dict[str, Any]
 
 EXAMPLES = MINERS | {
     "info": "sample:air --above 75",

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gpumine.errors import InputError, LimitError
 
-Time = int | float | Decimal | datetime  # a timestamp, as Python has it
+type Time = int | float | Decimal | datetime  # a timestamp, as Python has it
 
 UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 MOST_TICKS = 2**63 - 2  # the widest span, which leaves room to add one

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpumine.native.memory import require
 
-Places = Mapping[str, tuple[float, float]]  # latitude and longitude
+type Places = Mapping[str, tuple[float, float]]  # latitude and longitude
 
 EARTH_RADIUS = 6_371_008.8  # metres
 _PAIRS_AT_ONCE = 1 << 20

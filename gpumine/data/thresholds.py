@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from gpumine.algorithms.transactions import UNLIMITED
 from gpumine.data.clock import Clock, plain
 from gpumine.errors import OptionError, flag
 
-Threshold: TypeAlias = int | float | str | Decimal | Fraction | timedelta
-Range: TypeAlias = str | tuple[Threshold, Threshold]
+type Threshold = int | float | str | Decimal | Fraction | timedelta
+type Range = str | tuple[Threshold, Threshold]
 
 _NUMBER = r"(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:e[-+]?\d{1,2})?"
 _SPELLINGS = {

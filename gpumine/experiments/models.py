@@ -14,7 +14,7 @@ from gpumine.results.arrays import name_lists
 
 HIGH = 75  # a reading above this is an item
 
-Block = Callable[[np.ndarray, np.random.Generator], pa.RecordBatch]
+type Block = Callable[[np.ndarray, np.random.Generator], pa.RecordBatch]
 
 
 def _planted(plants: list[Plant], at: np.ndarray) -> dict[str, np.ndarray]:

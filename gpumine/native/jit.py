@@ -6,7 +6,7 @@ import operator
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from numba import njit, types
 from numba.core import cgutils
@@ -19,16 +19,13 @@ from numba.core.rewrites import Rewrite, register_rewrite
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., object])
-
 # Numba and llvmlite have no annotations, so these only name what their objects are.
-Type: TypeAlias = Any  # a Numba type
-Signature: TypeAlias = Any
-Context: TypeAlias = Any
-Builder: TypeAlias = Any
-Ir: TypeAlias = Any  # a value or a block of generated code
-Intrinsic: TypeAlias = tuple[Signature, Callable[..., Ir]]
+type Type = Any  # a Numba type
+type Signature = Any
+type Context = Any
+type Builder = Any
+type Ir = Any  # a value or a block of generated code
+type Intrinsic = tuple[Signature, Callable[..., Ir]]
 
 
 @functools.cache
@@ -40,7 +37,7 @@ def _helpers_stamp() -> str:
 
 
 class _Identity(Protocol):
-    def __call__(self, value: T, /) -> T: ...
+    def __call__[T](self, value: T, /) -> T: ...
 
 
 class _ForgivingCache(FunctionCache):
@@ -74,7 +71,7 @@ class _RefuseBoundedSlices(Rewrite):
         return False
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., object]](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba's cache watches only the kernel's own file, so its name stands for the helpers' files.
     function.__qualname__ += _helpers_stamp()
@@ -100,7 +97,7 @@ class _HelperCompiler(Compiler):
         super().__init__(typing, target, _Unassembled(target.codegen(), "helper"), *rest)
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., object]](function: F) -> F:
     """Compile a function that only kernels call, and inline it into them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     compiled = njit(error_model="numpy", pipeline_class=_HelperCompiler, **options)(function)
@@ -205,7 +202,7 @@ def address(context: Context, builder: Builder, signature: Signature, args: Sequ
     return builder.gep(builder.extract_value(args[0], 0), [index], inbounds=True)
 
 
-def operation(function: object, *kinds: Type, typer: Callable[..., Type]) -> Callable[[F], F]:
+def operation[F: Callable[..., object]](function: object, *kinds: Type, typer: Callable[..., Type]) -> Callable[[F], F]:
     """Give an operator a meaning for our own types; `typer` maps argument types to the result's.
 
     This generates code in place, where `numba.extending.overload` would compile a function for

@@ -7,7 +7,7 @@ is a logical shift; on single words use `shift_right`.
 
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
@@ -22,7 +22,7 @@ LANES = 8
 BLOCK = 64 * LANES  # columns in a vector
 INT32_LANES = 2 * LANES  # int32s in a vector
 
-Words: TypeAlias = Any  # a vector, which exists only in compiled code
+type Words = Any  # a vector, which exists only in compiled code
 
 _MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES

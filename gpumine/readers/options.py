@@ -17,8 +17,8 @@ from gpumine.data.thresholds import Amount, Threshold
 from gpumine.errors import OptionError, flag
 from gpumine.keywords import LAYOUT, SPELLING, Option, check_keywords, options_of, several
 
-Names = str | Sequence[str]
-Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
+type Names = str | Sequence[str]
+type Cutoff = float | str | Mapping[str, float | str] | Sequence[float | str]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "|": "|"}
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"  # unlike a code such as 007 or 1E5
@@ -39,7 +39,7 @@ class Condition(NamedTuple):
     limit: Limit
 
 
-Cutoffs = Limit | list[Limit] | dict[str, Limit]
+type Cutoffs = Limit | list[Limit] | dict[str, Limit]
 
 
 @dataclass(frozen=True, kw_only=True)

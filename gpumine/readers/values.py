@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +31,7 @@ from gpumine.readers.text.delimited import DelimitedFile
 from gpumine.readers.text.lines import Block, cut_before
 from gpumine.readers.whole import finished, load_tables, read_baskets, reading_faults
 
-Series: TypeAlias = tuple[slice | np.ndarray, np.ndarray]  # some rows, and a value or NaN for each
+type Series = tuple[slice | np.ndarray, np.ndarray]  # some rows, and a value or NaN for each
 
 _SAMPLE_LINES = 200
 

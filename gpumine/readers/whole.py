@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
-from typing import Literal, ParamSpec, Protocol, cast, overload
+from typing import Literal, Protocol, cast, overload
 
 from gpumine.data.assembly import ItemLists
 from gpumine.data.clock import Stamps
@@ -38,10 +38,8 @@ from gpumine.readers.text.baskets import BasketReader
 from gpumine.readers.text.lines import Block
 from gpumine.readers.timing import clocked, rows_in_time, with_calendar, with_since
 
-P = ParamSpec("P")
 
-
-class _Reader(Protocol[P]):
+class _Reader[**P](Protocol):
     @overload
     def __call__(self, source: object, *, intervals: Literal[True], **options: object) -> Intervals: ...  # type: ignore[overload-overlap]
 
@@ -52,7 +50,7 @@ class _Reader(Protocol[P]):
     def __call__(self, source: object, *_: P.args, **options: P.kwargs) -> Database: ...
 
 
-def _with_keywords_of(_: Callable[P, object]) -> Callable[[object], _Reader[P]]:
+def _with_keywords_of[**P](_: Callable[P, object]) -> Callable[[object], _Reader[P]]:
     """Tell type checkers that the keywords of `read` are a dataclass's fields."""
     return lambda function: cast(_Reader[P], function)
 

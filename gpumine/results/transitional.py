@@ -15,7 +15,7 @@ from gpumine.results.display.tables import Row
 from gpumine.results.patterns import Itemsets
 from gpumine.results.result import Result, TableResult
 
-Pair = tuple[np.ndarray, np.ndarray]  # before a cut, and after it
+type Pair = tuple[np.ndarray, np.ndarray]  # before a cut, and after it
 
 
 def sides(rows: Rows, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -23,8 +23,6 @@ from gpumine.runtime.work import Work, run_on_gpu, size_of
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 15  # how long to wait for a worker to join, or to be restarted
 GPU_RESULT_BYTES = 1 << 28  # a task that finds more is left to the CPU, which can stop part-way
-
-T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -190,7 +188,7 @@ class Cluster:
         future.release()
         return outcome
 
-    def _next_of(self, queue: SimpleQueue[T]) -> T:
+    def _next_of[T](self, queue: SimpleQueue[T]) -> T:
         """Wait for as long as there are workers."""
         while True:
             try:

@@ -16,7 +16,7 @@ BLOCK_THREADS = 128
 WARP = 32
 _NATIVE_BIT_TENSORS = range(80, 91)  # compute capabilities; later ones only emulate them
 
-Argument = int | np.ndarray | None  # CuPy's arrays are annotated as NumPy's, whose interface they have
+type Argument = int | np.ndarray | None  # CuPy's arrays are annotated as NumPy's, whose interface they have
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed, and beside it in a checkout.

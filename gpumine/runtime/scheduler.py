@@ -11,12 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 LONE_SLICE = 0.004  # the shortest for one thread, which has no one to share with
 _LONG_CALL = 1 << 22
@@ -105,7 +102,7 @@ def schedule(job: object, tasks: Iterable[object], query: Callable[[], object], 
         yield outcome
 
 
-def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> Iterator[R]:
+def in_order[T, R](function: Callable[[T], R], values: Iterable[T], threads: int) -> Iterator[R]:
     """Map on threads, with a bounded number of results ahead of the consumer. One value needs no thread."""
     values = iter(values)
     first = list(islice(values, 2 * (threads > 1)))
@@ -122,11 +119,11 @@ def in_order(function: Callable[[T], R], values: Iterable[T], threads: int) -> I
             yield ahead.popleft().result()
 
 
-def side_by_side(function: Callable[[T], R], values: Iterable[T], threads: int) -> list[R]:
+def side_by_side[T, R](function: Callable[[T], R], values: Iterable[T], threads: int) -> list[R]:
     return list(in_order(function, values, threads))
 
 
-def interruptibly(function: Callable[[], R], size: int) -> R:
+def interruptibly[R](function: Callable[[], R], size: int) -> R:
     """Make a call on `size` values. Python acts on Ctrl-C only between calls, so a long one gets a thread."""
     if size < _LONG_CALL:
         return function()

@@ -172,7 +172,7 @@ WINTER = np.cos(2 * np.pi * np.arange(60, 60 + len(DAYS)) / 365.25)
 
 
 def test_a_change_under_a_season_is_tested_like_for_like():
-    hours = np.arange(DAYS[0], DAYS[-1] + 1, dtype="datetime64[h]")
+    hours = np.arange(DAYS[0], DAYS[-1] + np.timedelta64(1, "D"), dtype="datetime64[h]")
     shares = np.repeat((0.4 + 0.35 * WINTER) * np.where(np.datetime64("2015-03-20") > DAYS, 1, 0.6), 24)
     present, options = np.random.default_rng(0).random(len(hours)) < shares, {"min_support": "5%", "min_change": "20%"}
     assert not gpumine.transitional(present[:, None], **options)

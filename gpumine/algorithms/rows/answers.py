@@ -23,8 +23,8 @@ _THREADED_PART = 1 << 12  # rows; making a smaller part is mostly Python, which 
 _ROW_BYTES = 28  # at the least
 _FINISHED_GROWTH = 6
 
-Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
-Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their measure
+type Part = Callable[[], Rows]  # rows still to be made, by whichever thread takes them
+type Strength = Callable[[Rows], np.ndarray]  # what rows are ranked by, where that isn't their measure
 
 
 class TooMany(Exception):
@@ -74,7 +74,7 @@ def whole_rows(chunks: Iterable[Ready]) -> list[tuple[int, ...]]:
     return sorted(row for chunk in chunks for row in chunk.found.as_tuples())
 
 
-Finder = Callable[[Callable[[], bool]], Iterable[Chunk]]  # runs a search, which asks if it is still listing
+type Finder = Callable[[Callable[[], bool]], Iterable[Chunk]]  # runs a search, which asks if it is still listing
 
 
 class Answer(Protocol):

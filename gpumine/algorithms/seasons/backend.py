@@ -6,7 +6,7 @@ enough seasons. So the search grows promising patterns, and reports those that a
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,9 +38,6 @@ class Pairs(NamedTuple):
     pair_starts: np.ndarray
 
 
-Arrays = TypeVar("Arrays", Index, Level, Pairs)
-
-
 class Backend:
     """The steps on one back end: the CPU, unless there is a `device`."""
 
@@ -53,7 +50,7 @@ class Backend:
             self._fixed = rules._asdict() | self.upload(index)._asdict()
             del self._fixed["phases"]  # which the host describes
 
-    def upload(self, arrays: Arrays) -> Arrays:
+    def upload[Arrays: (Index, Level, Pairs)](self, arrays: Arrays) -> Arrays:
         fields = arrays._asdict().items()
         return arrays._replace(**{name: self.xp.asarray(each) for name, each in fields if isinstance(each, np.ndarray)})
 

@@ -26,7 +26,7 @@ from gpumine.data.timestamps.ticks import (
 from gpumine.errors import InputError, LimitError, OptionError, Place
 from gpumine.messages import quoted
 
-Where = Callable[[int], Place]  # names the place of a row, for messages
+type Where = Callable[[int], Place]  # names the place of a row, for messages
 
 PLAIN_NUMBERS = "none"  # as a date format
 _UNIX_DIGITS = {"%s": 0, "%ms": 3, "%us": 6, "%ns": 9}

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from gpumine.data.timestamps.dates import Refusal
 from gpumine.errors import AmbiguousInput, LimitError
 from gpumine.native.memory import empty
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+type Column = pa.Array | pa.ChunkedArray
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)$"

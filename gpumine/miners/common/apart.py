@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +17,12 @@ from gpumine.results.result import Result
 from gpumine.runtime.machine import Machine
 from gpumine.runtime.scheduler import in_order
 
-T = TypeVar("T", covariant=True)
-
 _LARGE = 20_000  # transactions, from which a group has the whole machine to itself
 _KEPT = 20  # results of single groups, for display
 _SLOW = 0.05  # seconds, after which one is kept anyway
 
 
-class Parted(Protocol[T]):
+class Parted[T](Protocol):
     """Some groups by name, and the row at which each starts."""
 
     @property
@@ -44,7 +42,7 @@ class Found(NamedTuple):
     groups: np.ndarray
 
 
-class Apart(Generic[T]):
+class Apart[T]:
     """Mines some groups one by one. A group that the miner refuses is only counted, unless all are."""
 
     def __init__(self, run: Run, groups: Parted[T], mine: Callable[[T, Machine, bool], Result | int]) -> None:

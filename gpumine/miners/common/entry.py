@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, wraps
-from typing import Literal, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import Literal, Protocol, cast, overload
 
 import numpy as np
 
@@ -11,12 +11,8 @@ from gpumine.miners.common.run import Run, RunKeywords, is_grouped
 from gpumine.results.result import Result
 from gpumine.runtime.machine import Machine
 
-R = TypeVar("R", bound=Result)
-Found = TypeVar("Found", bound=Result, covariant=True)
-P = ParamSpec("P")
 
-
-class Miner(Protocol[P, Found]):
+class Miner[**P, Found: Result](Protocol):
     """A miner as type checkers see it: it gives a result, or with `count=True` a number."""
 
     __name__: str
@@ -28,11 +24,11 @@ class Miner(Protocol[P, Found]):
     def __call__(self, *data: P.args, **options: P.kwargs) -> Found: ...
 
 
-def countable(function: Callable[P, R | int]) -> Miner[P, R]:
+def countable[**P, R: Result](function: Callable[P, R | int]) -> Miner[P, R]:
     return cast(Miner[P, R], function)
 
 
-def miner(
+def miner[**P, R: Result](
     kind: type[Result], read: Callable[[Run, object], Parted[object]] = Run.groups
 ) -> Callable[[Callable[P, R | int]], Miner[P, R]]:
     """Have a miner of one database take groups too, by calling it for each. `read` gives the groups."""

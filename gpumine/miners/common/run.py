@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import ExitStack
 from decimal import Decimal
 from functools import cache, partial
-from typing import Annotated, Any, NamedTuple, Self, TypedDict, TypeVar, cast
+from typing import Annotated, Any, NamedTuple, Self, TypedDict, cast
 
 from gpumine.algorithms.rows.answers import (
     MOST_ROWS,
@@ -38,9 +38,7 @@ from gpumine.results.writers.output import Output
 from gpumine.runtime.forecast import Forecast
 from gpumine.runtime.machine import Machine, all_cores
 
-R = TypeVar("R", bound=Result)
-Loaded = TypeVar("Loaded", bound=Database | Intervals | Groups | Values | ValueGroups)
-Ladders = Callable[[], Mapping[str, Sequence[object]]]
+type Ladders = Callable[[], Mapping[str, Sequence[object]]]
 
 MAX_PATTERNS = 100_000_000
 MOST_THREADS = 1024
@@ -170,7 +168,9 @@ class Run:
         loaded = read(source, **cast(dict[str, Any], options))
         return self.loaded(loaded, timed=loaded is not source)
 
-    def loaded(self, loaded: Loaded, timed: bool = True) -> Loaded:
+    def loaded[Loaded: Database | Intervals | Groups | Values | ValueGroups](
+        self, loaded: Loaded, timed: bool = True
+    ) -> Loaded:
         """Say what was read."""
         self.say("read", str(loaded) + (f", in {self.summary.lap()}" if timed else ""))
         for note in loaded.notes:
@@ -194,7 +194,7 @@ class Run:
         if not rows:
             self.say("advice", advice)
 
-    def search(
+    def search[R: Result](
         self,
         find: Finder,
         wrap: Callable[[Answer], R],
@@ -217,7 +217,7 @@ class Run:
         if self.output:
             print(Decimal(rows), flush=True)  # Python refuses to print an int of thousands of digits
 
-    def deliver(self, result: R, advice: Callable[[], str]) -> R | int:
+    def deliver[R: Result](self, result: R, advice: Callable[[], str]) -> R | int:
         """End a call: write and draw the result if that was asked for."""
         if self.counting:
             return self.total(len(result), advice)

@@ -23,7 +23,7 @@ from gpumine.runtime.machine import Machine
 
 _ADVISED_LENGTHS = 8
 
-Tried = Callable[[int], str]  # names settings that have been seen to give at most so many rows
+type Tried = Callable[[int], str]  # names settings that have been seen to give at most so many rows
 
 
 class SelectionKeywords(RunKeywords, total=False):

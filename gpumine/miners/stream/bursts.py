@@ -2,19 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 from gpumine.miners.stream.windows import WindowRows
 from gpumine.runtime.machine import Machine, time_limit
 from gpumine.runtime.scheduler import in_order
 
-T = TypeVar("T")
-
 # A briefer window is mostly Python, which threads can't share. A longer one can use them all by itself.
 _BRIEFEST, _LONGEST = 0.0005, 0.05
 
 
-class Bursts(Generic[T]):
+class Bursts[T]:
     """Mines short windows side by side, a thread each, and gives any other the whole machine."""
 
     def __init__(self, mine: Callable[[WindowRows, Machine], T], machine: Machine) -> None:

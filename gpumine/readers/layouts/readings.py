@@ -19,7 +19,7 @@ from gpumine.runtime.scheduler import stable_order
 
 _READING_BYTES = 48
 
-GroupOf = Callable[[Stamps], np.ndarray | None]
+type GroupOf = Callable[[Stamps], np.ndarray | None]
 
 
 class WideReadings:

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
-from typing import TypeAlias, TypeGuard, cast
+from typing import TypeGuard, cast
 
 import pyarrow as pa
 from isal import igzip, isal_zlib
@@ -20,7 +20,7 @@ from isal import igzip, isal_zlib
 from gpumine.errors import InputError
 from gpumine.messages import listed
 
-FileSource: TypeAlias = str | os.PathLike[str] | io.IOBase
+type FileSource = str | os.PathLike[str] | io.IOBase
 
 SIGNATURE_BYTES = 512
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}

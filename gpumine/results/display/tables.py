@@ -4,7 +4,7 @@ import html
 from datetime import datetime
 from typing import Any
 
-Row = dict[str, Any]  # of a result, by column; Arrow gives the values no static type
+type Row = dict[str, Any]  # of a result, by column; Arrow gives the values no static type
 
 
 def cell_text(cell: object) -> str:

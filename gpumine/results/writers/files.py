@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from gpumine.errors import OptionError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _unfinished: dict[Path, BinaryIO] = {}
 _DESCRIPTOR = r"/dev/std(in|out|err)|/dev/fd/\d+|/proc/[\w-]+/fd/\d+"

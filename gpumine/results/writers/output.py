@@ -17,7 +17,7 @@ from gpumine.runtime.scheduler import in_order
 FORMATS = ("csv", "jsonl", "parquet", "pami")
 _SUFFIXES = {"": "csv", ".ndjson": "jsonl", ".pq": "parquet"} | {f".{name}": name for name in FORMATS}
 
-BatchPart = Callable[[], pa.RecordBatch]  # a batch still to be made, by whichever thread writes it
+type BatchPart = Callable[[], pa.RecordBatch]  # a batch still to be made, by whichever thread writes it
 
 
 @dataclass(frozen=True)

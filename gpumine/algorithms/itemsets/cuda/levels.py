@@ -18,7 +18,7 @@ WORDS_PER_LANE = 8
 _PACKED_AT_ONCE = 1 << 26  # items of transactions
 _PLAN_BYTES = 64 * (4 + 4) + 8 * PLANES  # for each word of a re-packed family: its columns, reach and planes
 
-Batch = dict[str, Any]  # the fields of `struct Arguments`, by name
+type Batch = dict[str, Any]  # the fields of `struct Arguments`, by name
 
 
 class Tactics(NamedTuple):
