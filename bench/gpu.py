@@ -4,6 +4,8 @@
 """
 
 import functools
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import gpumine
-from bench.harness import agree, clocks, duration, independent, mine, ratio, table, timed
+from bench.harness import GPUMINE, ROOT, agree, clocks, duration, independent, mine, once, ratio, table, timed
 from gpumine.errors import NoDevice
 from gpumine.keywords import as_options
 from gpumine.runtime.machine import all_cores
@@ -19,6 +21,7 @@ from gpumine.runtime.probe import find_device
 
 CITY_ROWS, CITY_SENSORS, CORRIDOR = 104_832, 1000, 25  # a year of five-minute steps
 GRANULES = 10**5
+SMALL_JOB = "periodic sample:air --above 75 --period 1h --min-ps 5% --count -q".split()
 
 POPCOUNTS = """extern "C" __global__ void spin(unsigned long long* out, int turns) {
     unsigned long long x = blockIdx.x * 977ull + threadIdx.x, sum = 0;
@@ -95,6 +98,23 @@ def gpu(data=None, scratch=None, names=tuple(DATA)):
         scalar, cuda = times
         row(name, command(miner, options), rows, duration(cpu), duration(cuda), ratio(cpu, cuda), duration(scalar))
     _ceilings(device)
+    _start_up()
+
+
+def _start_up():
+    """Time what a GPU adds to a small job in a new process, which is what `auto` weighs."""
+
+    def process(device, **settings):
+        arguments = [*GPUMINE, *SMALL_JOB, "--device", device]
+        subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL, cwd=ROOT, env=os.environ | settings)
+
+    cpu, cuda = (timed(lambda: process(device))[0] for device in ("cpu", "cuda"))
+    with tempfile.TemporaryDirectory() as empty:
+        first, _ = once(lambda: process("cuda", CUPY_CACHE_DIR=empty))
+    print(
+        f"A small job's process takes {duration(cpu)} on the CPU and {duration(cuda)} on the GPU, "
+        f"or {duration(first)} when it first compiles the GPU's kernels."
+    )
 
 
 def _ceilings(device):
