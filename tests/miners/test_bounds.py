@@ -112,3 +112,16 @@ def test_no_full_itemset_is_sought_where_two_spells_share_their_items():
     db = gpumine.Database.from_matrix(np.vstack([spell, spell]), np.r_[:200, 1000:1200])
     with time_limit(5):
         assert gpumine.periodic(db, period=100, min_ps=100, full=True, count=True, device="cpu") == 0
+
+
+@pytest.mark.parametrize(
+    "together", [slice(-1, None), slice(1_000_000, None, 1000)], ids=["at the end", "from halfway"]
+)
+def test_many_runs_are_bounded_in_linear_time(together):
+    """Runs are of eight rows, each of which lacks an item, and so a run recurs only where all are together."""
+    row = np.arange(2_000_000)
+    present = row[:, None] % 8 != np.arange(8)
+    present[together] = True
+    db = gpumine.Database.from_matrix(present, row // 8 * 24 + row % 8)
+    with time_limit(5):
+        assert gpumine.periodic(db, period=1, min_ps=3, full=True, count=True, device="cpu") == 0

@@ -24,6 +24,8 @@ _FEWEST_MISSING = 5  # items, to reach `min_length`
 _FEWEST_CHOICES = 24  # those, times the children to spare
 _ROUNDING = 1e-3
 _BIT_EFFORT = 4
+_MOST_PASSES = 256  # over a bitmap, in showing that its runs recur
+_NEVER = 1 << 60
 
 
 class Bounds(NamedTuple):
@@ -62,12 +64,15 @@ def is_hopeless(room: Bounds | None, work: Workspace, query: Query, node: Frame)
 
 @helper
 def _may_be_full(work: Workspace, matrix: Matrix, node: Frame, least_ps: int) -> bool:
-    """A full itemset occurs only within one run of the node's periodic gaps, so try each run that is long enough."""
+    """A full itemset occurs only within one run of the node's periodic gaps.
+
+    So there is none if each run that is long enough recurs. Showing that is given up where it takes too long.
+    """
     shape, bitmap = matrix.plan.shape[0], work.stack[node.bitmap :]
     if not shape.breaks:
         return True
     first = last = -1
-    gaps = 0
+    gaps, allowance = 0, _MOST_PASSES * shape.words
     for at in range(shape.words):
         rest = bitmap[at] & _mask(at, 0, shape.columns - 1)
         work.progress[0].effort += _BIT_EFFORT * popcount(rest)
@@ -76,17 +81,22 @@ def _may_be_full(work: Workspace, matrix: Matrix, node: Frame, least_ps: int) ->
             rest &= rest - 1
             if matrix.plan.reach[column] <= last:
                 gaps += 1
-            elif gaps >= least_ps and _may_be_confined(work, matrix, node, first, last, least_ps):
-                return True
             else:
+                if gaps >= least_ps:
+                    allowance -= _words_to_recur(work, matrix, node, first, last, least_ps)
+                if allowance < 0:
+                    return True
                 first, gaps = column, 0
             last = column
-    return gaps >= least_ps and _may_be_confined(work, matrix, node, first, last, least_ps)
+    return gaps >= least_ps and _words_to_recur(work, matrix, node, first, last, least_ps) == _NEVER
 
 
 @helper
-def _may_be_confined(work: Workspace, matrix: Matrix, node: Frame, first: int, last: int, least_ps: int) -> bool:
-    """Whether the children that are common enough in the columns `first` to `last` together occur nowhere else."""
+def _words_to_recur(work: Workspace, matrix: Matrix, node: Frame, first: int, last: int, least_ps: int) -> int:
+    """Take the children that are common enough in the columns `first` to `last`, and seek them together elsewhere.
+
+    Gives how many words later that is, going round from the end to the start.
+    """
     shape, bitmap, entries = matrix.plan.shape[0], work.stack[node.bitmap :], work.entries
     common = node.end  # they are listed after the node's own entries
     for index in range(node.first, node.end):
@@ -96,14 +106,17 @@ def _may_be_confined(work: Workspace, matrix: Matrix, node: Frame, first: int, l
         entries[common].slot = entries[index].slot
         common += inside > least_ps
     work.progress[0].effort += _BIT_EFFORT * (node.end - node.first) * ((last - first) // 64 + 2)
-    for at in range(shape.words):
+    for distance in range(shape.words):
+        at = (last >> 6) + distance
+        at -= shape.words if at >= shape.words else 0
+        work.progress[0].effort += _BIT_EFFORT
         outside, index = bitmap[at] & _mask(at, 0, shape.columns - 1) & ~_mask(at, first, last), node.end
         while outside and index < common:
             outside &= matrix.bits[entries[index].slot * shape.words + at]
             index += 1
         if outside:
-            return False
-    return True
+            return distance
+    return _NEVER
 
 
 @helper
